@@ -1,0 +1,44 @@
+defaults:
+  - model: planted
+  - _self_
+  - experiment: null
+  - override hydra/job_logging: none
+  - override hydra/hydra_logging: stderr
+
+tests: [total_degree, max_degree, degree_variance, spectral, signed_triangles]
+replicates: 1000   # graphs that measure size, and graphs that measure power in each cell
+calibration: null  # null graphs that set a threshold; null means as many as `replicates`
+level: 0.05
+p0_known: true     # false calibrates each graph at its own density
+seed: 0
+
+store: results/default
+report: true       # write table.csv, figures/ and report.html into the store
+device: auto       # auto, cpu or gpu
+threads: null      # CPU threads for each job; null means NUMBA_NUM_THREADS, or every core
+plugins: []        # modules to import, which register statistics or models
+
+hydra:
+  output_subdir: null
+  run:
+    dir: .
+  sweep:
+    dir: ${store}/.launches/${now:%Y-%m-%d_%H-%M-%S}
+    subdir: ${hydra.job.num}
+  job:
+    name: gpu-cd
+    chdir: false
+  help:
+    app_name: gpu-cd run
+    template: |
+      usage: gpu-cd run [-m] [key=value ...]
+
+      Simulate a grid into a store, print the table and write the report.
+      A list is a grid axis inside one job: 'model.n=[10,20,40]'
+      With -m, commas make a job each:      -m hydra/launcher=joblib model.N=200,500
+
+      Presets (group=name):
+      $APP_CONFIG_GROUPS
+      Keys and their values:
+      $CONFIG
+      Hydra's own options: gpu-cd run --hydra-help

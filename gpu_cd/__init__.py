@@ -1,0 +1,33 @@
+"""GPU-accelerated Monte Carlo for community detection in random graphs.
+
+Names load on first use, so that importing the package, and `gpu-cd --help`, stay instant.
+"""
+
+import importlib
+from typing import Any
+
+from gpu_cd.version import __version__
+
+_MODULES = {
+    "errors": ["Error", "InputError", "ImpossibleModel", "TooLarge", "DeviceError", "StoreError"],
+    "backend.threads": ["set_threads"],
+    "graphs": ["GraphBatch", "Model", "ErdosRenyi", "PlantedSubgraph", "register_model"],
+    "statistics": ["Result", "Statistic", "compute", "register_statistic", "w2", "w2_spectrum"],
+    "inference.laws": ["p_value"],
+    "simulation": ["power", "load"],
+}
+_HOMES = {name: module for module, names in _MODULES.items() for name in names}
+__all__ = ["__version__", "theory", *_HOMES]  # noqa: F822
+
+
+def __getattr__(name: str) -> Any:
+    if name == "theory":
+        return importlib.import_module("gpu_cd.theory")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpu_cd' has no attribute {name!r}")
+    value = globals()[name] = getattr(importlib.import_module(f"gpu_cd.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

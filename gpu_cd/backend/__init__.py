@@ -1,0 +1,1 @@
+"""Devices, and the compilation and launch of kernels on them."""

@@ -1,0 +1,139 @@
+"""The primitives that kernels are written in. docs/kernels.md explains the model.
+
+A kernel is run by *teams*. On a GPU a team is a thread block, made of *warps* of 32 threads.
+On the CPU it is one thread that holds one warp as SIMD vectors of 32 *lanes*.
+`simd.py` and `cuda_dialect.py` give the functions here their bodies; where Python can say
+what the CPU does, the body stands here.
+"""
+
+import math
+from typing import Any
+
+LANES = 32
+
+Array = Any  # a NumPy or CuPy array
+Lanes = Any  # a value for each lane of a warp
+Team = Any  # the first argument of every kernel
+
+
+def team_index(team: Team) -> int:
+    return team[0]
+
+
+def team_count(team: Team) -> int:
+    return team[1]
+
+
+def share(team: Team, count: int) -> tuple[int, int]:
+    """The start and stop of this team's part of range(count)."""
+    index, teams = team_index(team), team_count(team)
+    return count * index // teams, count * (index + 1) // teams
+
+
+def thread() -> int:
+    """This thread's number in its team, for loops over plain scalars."""
+    return 0
+
+
+def threads() -> int:
+    return 1
+
+
+def warp() -> int:
+    """This warp's number in its team, for loops over lanes."""
+    return 0
+
+
+def warps() -> int:
+    return 1
+
+
+def barrier() -> None:
+    """Wait for the whole team, and see what it wrote."""
+
+
+def team_sum(value: Any) -> Any:
+    """The sum over the team's warps of a float64 that each warp agrees on. Also a barrier."""
+    return value
+
+
+def team_max(value: Any) -> Any:
+    """Like `team_sum`, for the largest value."""
+    return value
+
+
+def root(value: float) -> float:
+    return math.sqrt(value)
+
+
+def logarithm(value: float) -> float:
+    return math.log(value)
+
+
+def magnitude(value: float) -> float:
+    return max(value, -value)
+
+
+def lane() -> Lanes:
+    """0, 1, ..., 31 as int32."""
+
+
+def spread(value: Any) -> Lanes:
+    """The same scalar in every lane."""
+
+
+def load(array: Array, start: int) -> Lanes:
+    """array[start + lane]"""
+
+
+def store(array: Array, start: int, value: Lanes) -> None:
+    """array[start + lane] = value"""
+
+
+def lookup(table: Array, start: int, index: Lanes) -> Lanes:
+    """table[start + (index & 15)], for a table of 32-bit integers."""
+
+
+def exchange(value: Lanes, distance: int) -> Lanes:
+    """The value held by lane ^ distance. The distance must be a compile-time constant."""
+
+
+def select(condition: Lanes, if_true: Lanes, if_false: Lanes) -> Lanes:
+    """A choice in each lane. Lanes never branch apart."""
+
+
+def lane_sum(value: Lanes) -> Any:
+    """The sum over the warp, as a scalar."""
+
+
+def lane_max(value: Lanes) -> Any:
+    """The largest value in the warp, as a scalar."""
+
+
+def write_bits(array: Array, index: Lanes, mask: Lanes, active: Lanes, value: bool) -> None:
+    """Set (or clear) `mask` in array[index] for the active lanes. Indices may collide."""
+
+
+def scratch(dtype: Any, size: int) -> Array:
+    """A small uninitialised array of constant size that the team shares."""
+
+
+def popcount(value: Any) -> Any:
+    """The number of set bits, in the argument's own type."""
+
+
+def lowest_bit(value: Any) -> Any:
+    """The position of the lowest set bit of a non-zero scalar, as int64."""
+
+
+def rounded(value: Lanes) -> Lanes:
+    """The nearest int32."""
+
+
+# Casts of scalars or lanes. Arithmetic on lanes keeps their type, but on scalars Numba widens
+# to 64 bits, so cast wherever overflow is meant.
+def i32(value: Any) -> Any: ...
+def u32(value: Any) -> Any: ...
+def i64(value: Any) -> Any: ...
+def u64(value: Any) -> Any: ...
+def f64(value: Any) -> Any: ...

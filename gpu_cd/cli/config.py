@@ -1,0 +1,56 @@
+"""From a job's configuration to the studies that it asks for."""
+
+import importlib
+import itertools
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from gpu_cd.backend.choice import NAMES
+from gpu_cd.errors import InputError, flag, unknown, whole_number
+from gpu_cd.simulation.study import Study, axis, expand_grid
+
+
+def import_plugins(modules: Any) -> None:
+    """Import users' modules, which register their statistics and models."""
+    for module in [modules] if isinstance(modules, str) else modules:
+        if os.getcwd() not in sys.path:
+            sys.path.append(os.getcwd())
+        try:
+            importlib.import_module(module)
+        except ModuleNotFoundError as error:
+            raise InputError(f"cannot import the plugin {module!r}: {error}") from error
+
+
+@dataclass(frozen=True)
+class Job:
+    studies: list[Study]
+    skipped: list[str]
+    store: Path
+    device: str
+    threads: int | None
+    report: bool
+
+    @classmethod
+    def checked(cls, config: dict[str, Any]) -> "Job":
+        import_plugins(config["plugins"])
+        if not isinstance(config["store"], str | int) or config["store"] == "":
+            raise InputError(f"store must be a folder's name, not {config['store']!r}")
+        if config["device"] not in NAMES:
+            raise unknown("device", config["device"], NAMES)
+        if not isinstance(config["model"], dict):
+            raise InputError("model must name a file in conf/model, such as model=planted")
+        cells, skipped = expand_grid(config["model"])
+        settings = itertools.product(*(axis(k, config[k]) for k in ("level", "seed", "p0_known")))
+        tests, replicates, calibration = (config[k] for k in ("tests", "replicates", "calibration"))
+        studies = [Study.checked(cells, tests, replicates, *each, calibration) for each in settings]
+        return cls(
+            [study for study in studies if study.trials],
+            [*skipped, *(line for study in studies for line in study.skipped)],
+            Path(str(config["store"])).expanduser(),
+            config["device"],
+            None if config["threads"] is None else whole_number("threads", config["threads"], 1),
+            flag("report", config["report"]),
+        )

@@ -1,0 +1,94 @@
+"""Hydra: composing every job's configuration ahead of the work, then launching the jobs."""
+
+import argparse
+import contextlib
+import copy
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+from unittest import mock
+
+import hydra
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.utils import get_args_parser
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.errors import HydraException, MissingConfigException
+from omegaconf import DictConfig, OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from gpu_cd.errors import InputError, unknown
+
+_PACKAGE = Path(__file__).parents[1]
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
+
+
+@contextlib.contextmanager
+def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
+    """Hydra reads sys.argv, and Python 3.14's argparse rejects one of Hydra 1.3's help texts."""
+    with (
+        mock.patch.object(sys, "argv", ["gpu-cd run", *arguments]),
+        mock.patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True),
+        mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # lets our own errors through
+    ):
+        yield
+
+
+def _keys(config: Any, prefix: str = "") -> Iterator[str]:
+    for key, value in config.items():
+        yield from _keys(value, f"{prefix}{key}.") if isinstance(value, dict) else [prefix + key]
+
+
+def _explain(error: Exception, compose: Callable[[list[str]], DictConfig]) -> InputError:
+    message = str(error).strip()
+    if isinstance(error, MissingConfigException) and error.options and error.missing_cfg_file:
+        group, _, name = error.missing_cfg_file.rpartition("/")
+        return unknown(group, name, error.options)
+    if misspelt := re.match(r"Could not override '([^']*)'", message):
+        keys = [*_keys(OmegaConf.to_container(compose([]))), "model", "experiment"]
+        if f"model.{misspelt[1]}" in keys:
+            return InputError(f"unknown key {misspelt[1]!r}; did you mean 'model.{misspelt[1]}'?")
+        return unknown("key", misspelt[1], keys)
+    override = getattr(error, "override", None)
+    return InputError((f"cannot read {override!r}: " if override else "") + message.splitlines()[0])
+
+
+def plain(config: DictConfig) -> dict[str, Any]:
+    return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
+
+
+def compose_jobs(arguments: list[str]) -> list[dict[str, Any]]:
+    """The configuration of each job that `arguments` launch. None, if they only ask for help."""
+    with _as_hydra_expects(arguments):
+        parser = get_args_parser()
+        args, stray = parser.parse_known_args(arguments)
+    if stray:
+        raise InputError(f"unrecognized argument {stray[0]!r}; write key=value, after any options")
+    if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
+        return []
+    search = [f"hydra.searchpath=['{Path(args.config_dir).resolve()}']"] if args.config_dir else []
+
+    def compose(overrides: list[str]) -> DictConfig:
+        return hydra.compose(args.config_name or "config", [*overrides, *search])
+
+    with hydra.initialize_config_dir(str(CONF / (args.config_path or "")), version_base="1.3"):
+        try:
+            overrides = OverridesParser.create().parse_overrides(args.overrides)
+            swept = [override for override in overrides if override.is_sweep_override()]
+            if swept and not args.multirun:
+                key, values = swept[0].input_line.split("=", 1)  # type: ignore[union-attr]
+                raise InputError(
+                    f"{key}={values} has several values: write '{key}=[{values}]' for a grid in "
+                    "one job, or add -m for a job each"
+                )
+            (jobs,) = BasicSweeper.split_arguments(copy.deepcopy(overrides), None)
+            return [plain(compose(job)) for job in jobs]
+        except (HydraException, OmegaConfBaseException) as error:
+            raise _explain(error, compose) from error
+
+
+def launch(task: Callable[[DictConfig], None], arguments: list[str]) -> None:
+    with _as_hydra_expects(arguments):
+        hydra.main(str(CONF), "config", version_base="1.3")(task)()

@@ -1,0 +1,75 @@
+"""Dispatch to a subcommand, and turn a user's mistake into one line."""
+
+import argparse
+import importlib
+import logging
+import os
+import sys
+from typing import NoReturn
+
+from gpu_cd.errors import Error, InputError, unknown
+from gpu_cd.version import __version__
+
+COMMANDS = {
+    "run": "simulate a grid into a store, print the table and write the report",
+    "report": "the table, figures and report.html of a store",
+    "theory": "the papers' boundaries and finite-N bounds; no simulation",
+    "doctor": "versions, devices and a known-answer run of every kernel",
+}
+USAGE = "\n".join(
+    [
+        "usage: gpu-cd COMMAND [arguments]\n",
+        "Monte Carlo for community detection in random graphs.\n",
+        *(f"  {name:9}{job}" for name, job in COMMANDS.items()),
+        "\n`gpu-cd COMMAND --help` says more. Start with: gpu-cd run experiment=quickstart",
+    ]
+)
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, command: str) -> None:
+        super().__init__(f"gpu-cd {command}", description=COMMANDS[command], allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(message)
+
+
+def _dispatch(arguments: list[str]) -> None:
+    command = arguments[0] if arguments else "--help"
+    if command in ("-h", "--help", "help"):
+        print(USAGE)
+    elif command == "--version":
+        print(f"gpu-cd {__version__}")
+    elif command in COMMANDS:
+        importlib.import_module(f"gpu_cd.cli.{command}").main(arguments[1:])
+    else:
+        raise unknown("command", command, COMMANDS)
+
+
+class _ToStderr(logging.Handler):
+    """Looks sys.stderr up for each record, because the progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)
+
+
+def start_logging() -> None:
+    logger = logging.getLogger("gpu_cd")
+    logger.handlers, logger.propagate = [_ToStderr()], False
+    logger.setLevel(logging.INFO)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    start_logging()
+    try:
+        _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+    except (Error, MemoryError) as error:
+        print(f"gpu-cd: error: {' '.join(str(error).split())}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except KeyboardInterrupt:
+        print("gpu-cd: interrupted", file=sys.stderr)
+        sys.exit(130)
+    except BrokenPipeError:  # as under `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)

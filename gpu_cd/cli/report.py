@@ -1,0 +1,36 @@
+"""gpu-cd report"""
+
+import logging
+from pathlib import Path
+
+from gpu_cd.cli.main import Parser
+from gpu_cd.errors import StoreError
+
+log = logging.getLogger(__name__)
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("report")
+    parser.add_argument("store", metavar="STORE", type=Path, help="the folder that `run` wrote")
+    parser.add_argument("--csv", metavar="FILE", type=Path, help="also write the table here")
+    parser.add_argument(
+        "--plugins", metavar="A,B", default="", help="modules that register statistics or models"
+    )
+    args = parser.parse_args(arguments)
+
+    from gpu_cd.cli.config import import_plugins
+    from gpu_cd.report.store_report import write_report
+    from gpu_cd.report.text import print_table, write_csv
+    from gpu_cd.simulation import load
+
+    import_plugins(filter(None, args.plugins.split(",")))
+    table = load(args.store)
+    if table.empty:
+        raise StoreError(f"{args.store} has no finished rows yet")
+    if args.csv:
+        write_csv(table, args.csv.expanduser())
+    try:
+        page = write_report(table, args.store.expanduser())
+    finally:  # a read-only store still has a table
+        print_table(table)
+    log.info("Report: %s", page)

@@ -1,0 +1,92 @@
+"""gpu-cd theory"""
+
+import dataclasses
+import json
+import math
+import re
+from typing import Any
+
+from gpu_cd.cli.main import Parser
+from gpu_cd.errors import probability
+
+
+def _switch(text: str) -> Any:
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
+def _parse(arguments: list[str]) -> Any:
+    parser = Parser("theory")
+    parser.epilog = "N=500 and model.N=500 may stand for --N 500."
+    parser.add_argument("--N", "-N", type=float, required=True, help="nodes")
+    parser.add_argument("--n", "-n", metavar="n", type=float, required=True, help="community size")
+    parser.add_argument("--p0", type=float, required=True, help="the null's density")
+    parser.add_argument("--p1", type=float, required=True, help="the community's density")
+    parser.add_argument(
+        *("--fixed-total-degree", "--fixed_total_degree"),
+        nargs="?", const=True, default=False, type=_switch, metavar="true|false",  # type: ignore[arg-type]
+        help="the model of equation 16",
+    )
+    parser.add_argument("--level", type=float, default=0.05, help="for the exact power (0.05)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    return parser.parse_args([re.sub(r"^(?:model\.)?(\w+=)", r"--\1", word) for word in arguments])
+
+
+def for_json(value: Any) -> Any:
+    """JSON has no infinity or NaN: they become null."""
+    if isinstance(value, dict):
+        return {key: for_json(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _print(found: dict[str, Any], parameters: dict[str, Any]) -> None:
+    import pandas as pd
+
+    from gpu_cd.report.text import caption, print_columns
+
+    print(caption(parameters))
+    print(f"R = {found['R']:.4g}, H(p1) = {found['H']:.4g}, p0' = {found['background']:.6g}\n")
+    print(f"At this N, no test has a risk below {found['risk_floor']:.4f}.")
+    print(
+        f"At level {found['level']:g}, total_degree rejects above {found['total_degree_threshold']}"
+        f" edges and has power {found['total_degree_power']:.4f}.\n"
+    )
+    answers = {True: "yes", False: "no", None: "-"}
+    rows = pd.DataFrame(found["conditions"], dtype=object)
+    names = rows.pop("result") + ": " + rows.pop("claim")
+    rows.insert(0, "result", names.mask(names.duplicated(), ""))
+    rows = rows.assign(value=rows["value"].map("{:.4g}".format), met=rows["met"].map(answers.get))
+    title = "Asymptotic conditions (a limit of 0 or ∞ is read as below or above 1)"
+    print_columns(title, rows, left=("result", "quantity", "requirement"))
+    print()
+    rows = pd.DataFrame(found["regimes"])
+    rows = rows.assign(boundary=rows["boundary"].map("{:.4g}".format))
+    rows[["p0_known", "detectable"]] = rows[["p0_known", "detectable"]].map(answers.get)
+    print_columns("Boundaries on R", rows, left=("table", "regime", "test", "formula"))
+
+
+def main(arguments: list[str]) -> None:
+    args = _parse(arguments)
+
+    from gpu_cd import theory
+    from gpu_cd.graphs import PlantedSubgraph
+
+    model = PlantedSubgraph(args.N, args.n, args.p0, args.p1, args.fixed_total_degree)
+    level, point = probability("level", args.level, strict=True), theory.quantities.Point.of(model)
+    found = {
+        **model.parameters,
+        "background": model.background,
+        "R": float(theory.snr(point.n, point.p0, point.p1)),
+        "H": float(theory.entropy(point.p0, point.p1)),
+        "risk_floor": theory.risk_floor(model),
+        "level": level,
+        "total_degree_threshold": theory.total_degree_threshold(model.N, model.p0, level),
+        "total_degree_power": theory.total_degree_power(model, level),
+        "conditions": list(map(dataclasses.asdict, theory.conditions(model))),
+        "regimes": list(map(dataclasses.asdict, theory.regimes(model))),
+    }
+    if args.json:
+        print(json.dumps(for_json(found), indent=2))
+    else:
+        _print(found, model.parameters)

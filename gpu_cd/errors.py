@@ -1,0 +1,64 @@
+"""The errors that gpu_cd raises on purpose, and the checks on plain arguments."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Iterable
+from typing import Any
+
+
+class Error(Exception):
+    """A failure whose one-line message names the cause."""
+
+
+class InputError(Error, ValueError):
+    """An argument, option or file that cannot be used."""
+
+
+class ImpossibleModel(InputError):
+    """Parameters that are each valid but contradict one another. A grid skips such a cell."""
+
+
+class TooLarge(Error, MemoryError):
+    """A job that cannot fit in memory or is past a stated size limit."""
+
+
+class DeviceError(Error, RuntimeError):
+    """The requested device is missing or gives wrong answers."""
+
+
+class StoreError(Error):
+    """A store that cannot be read or written."""
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def whole_number(name: str, value: Any, least: int = 0) -> int:
+    """`value` as an int; 1e4 counts as whole."""
+    if not _is_number(value) or value != int(value) or value < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}")
+    return int(value)
+
+
+def probability(name: str, value: Any, *, strict: bool = False) -> float:
+    """`value` as a float in [0, 1], or in (0, 1) if `strict`."""
+    if not _is_number(value) or not (0 < value < 1 if strict else 0 <= value <= 1):
+        between = "strictly between" if strict else "between"
+        raise InputError(f"{name} must be a number {between} 0 and 1, not {value!r}")
+    return float(value) + 0.0  # -0.0 would get a store identity of its own
+
+
+def flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise InputError(f"{name} must be true or false, not {value!r}")
+    return bool(value)
+
+
+def unknown(kind: str, name: Any, known: Iterable[str]) -> InputError:
+    """The error for a misspelt name, with the nearest known one."""
+    choices = list(known)
+    nearest = difflib.get_close_matches(str(name).lower(), choices, n=1)
+    hint = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return InputError(f"unknown {kind} {name!r}; {hint}")

@@ -1,0 +1,100 @@
+"""A batch of graphs on one device."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpu_cd.backend.choice import get_device
+from gpu_cd.backend.cpu import CPU
+from gpu_cd.backend.device import Device
+from gpu_cd.backend.dialect import Array
+from gpu_cd.graphs.bit_matrices import BitMatrices
+from gpu_cd.graphs.dense import checked_adjacency
+from gpu_cd.graphs.layout import Layout
+
+
+class DegreeSums(NamedTuple):
+    total: np.ndarray
+    squares: np.ndarray
+    largest: np.ndarray
+
+
+def pair_count(N: int) -> int:
+    return N * (N - 1) // 2
+
+
+class GraphBatch:
+    """`len(batch)` simple undirected graphs on `N` nodes each. Index it like a list."""
+
+    def __init__(self, layout: Layout, members: Array | None = None) -> None:
+        self.layout = layout
+        self._members = members  # (count, n) on the device: the planted nodes
+        self._degree_sums: DegreeSums | None = None
+
+    @classmethod
+    def from_dense(cls, array: Any, device: str | Device = "auto") -> "GraphBatch":
+        """From symmetric 0/1 matrices with a zero diagonal: (count, N, N) or (N, N)."""
+        return cls(BitMatrices.from_dense(get_device(device), checked_adjacency(array)))
+
+    @property
+    def N(self) -> int:
+        return self.layout.N
+
+    @property
+    def device(self) -> str:
+        return self.layout.device.name
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+    def __repr__(self) -> str:
+        return f"<GraphBatch of {len(self)} graphs on {self.N} nodes, on the {self.device.upper()}>"
+
+    def __getitem__(self, index: Any) -> "GraphBatch":
+        rows: Any = index
+        if not (isinstance(index, slice) and index.step is None):
+            rows = np.atleast_1d(np.arange(len(self))[index])
+        members = self._members
+        if members is not None:
+            members = members[
+                rows if isinstance(rows, slice) else self.layout.device.xp.asarray(rows)
+            ]
+        return GraphBatch(self.layout.take(rows), members)
+
+    def pieces(self, bytes_per_graph: int, purpose: str) -> Iterator[tuple[slice, "GraphBatch"]]:
+        """Consecutive parts, small enough for work that takes `bytes_per_graph` on the device."""
+        device = self.layout.device
+        device.require(bytes_per_graph, f"{purpose} at N={self.N}")
+        step = device.batch_size(bytes_per_graph)
+        for start in range(0, len(self), step):
+            rows = slice(start, start + step)
+            yield rows, self[rows]
+
+    def to_dense(self) -> np.ndarray:
+        """The adjacency matrices, as a NumPy uint8 array (count, N, N)."""
+        CPU.require(len(self) * self.N**2 * 5 // 4, f"{len(self)} dense graph(s) at N={self.N}")
+        return self.layout.to_dense()
+
+    @property
+    def truth(self) -> np.ndarray:
+        """Which nodes were planted, as a NumPy bool array (count, N). All false if none were."""
+        truth = np.zeros((len(self), self.N), bool)
+        if self._members is not None:
+            np.put_along_axis(truth, self.layout.device.to_host(self._members), True, axis=1)
+        return truth
+
+    @property
+    def degree_sums(self) -> DegreeSums:
+        if self._degree_sums is None:
+            self._degree_sums = DegreeSums(*self.layout.degree_sums())
+        return self._degree_sums
+
+    @property
+    def edges(self) -> np.ndarray:
+        """The number of edges in each graph."""
+        return self.degree_sums.total // 2
+
+    @property
+    def density(self) -> np.ndarray:
+        return self.edges / max(1, pair_count(self.N))

@@ -1,0 +1,23 @@
+"""G(N, p): the null model."""
+
+from dataclasses import dataclass
+
+from gpu_cd.errors import probability, whole_number
+from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.model import Model, Replicates, register_model
+
+
+@register_model
+@dataclass(frozen=True)
+class ErdosRenyi(Model):
+    """Each pair of the N nodes is joined independently with probability p."""
+
+    name = "er"
+    N: int
+    p: float
+
+    def __post_init__(self) -> None:
+        self._keep(N=whole_number("N", self.N, 1), p=probability("p", self.p))
+
+    def draw(self, replicates: Replicates) -> GraphBatch:
+        return GraphBatch(replicates.bernoulli(self.N, self.p, "background"))

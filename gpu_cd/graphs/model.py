@@ -1,0 +1,98 @@
+"""What every random graph model shares."""
+
+import abc
+import dataclasses
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from gpu_cd.backend.choice import get_device
+from gpu_cd.backend.device import Device
+from gpu_cd.errors import InputError, unknown, whole_number
+from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.bit_matrices import BitMatrices
+from gpu_cd.kernels.philox import REPLICATE_LIMIT, make_key
+
+
+@dataclasses.dataclass(frozen=True)
+class Replicates:
+    """Which graphs to draw, and where."""
+
+    stream: str
+    start: int
+    count: int
+    device: Device
+
+    def key(self, purpose: str) -> np.uint64:
+        """The key of random numbers that are independent of those for any other `purpose`."""
+        return make_key(self.stream, purpose)
+
+    def bernoulli(self, N: int, p: float, purpose: str) -> BitMatrices:
+        return BitMatrices.bernoulli(self.device, N, p, self.key(purpose), self.start, self.count)
+
+
+class Model(abc.ABC):
+    """A frozen dataclass of parameters. A graph is a function of (seed, model, replicate)."""
+
+    name: ClassVar[str]
+    N: int
+
+    @abc.abstractmethod
+    def draw(self, replicates: Replicates) -> GraphBatch: ...
+
+    def bytes_per_graph(self) -> int:
+        return BitMatrices.bytes_per_graph(self.N)
+
+    def sample(
+        self,
+        count: int,
+        seed: int = 0,
+        start: int = 0,
+        device: str | Device = "auto",
+        stream: str = "",
+    ) -> GraphBatch:
+        """Replicates start, ..., start + count - 1. Each named `stream` is independent."""
+        count, start = whole_number("count", count), whole_number("start", start)
+        if start + count > REPLICATE_LIMIT:
+            raise InputError(f"replicate numbers must stay below 2^48, not reach {start + count}")
+        chosen = get_device(device)
+        chosen.require(count * self.bytes_per_graph(), f"{count} graph(s) at N={self.N}")
+        name = f"{self.name}/{self.N}/{whole_number('seed', seed)}/{stream}"
+        return self.draw(Replicates(name, start, count, chosen))
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+
+    def describe(self) -> dict[str, Any]:
+        """What `build_model` needs to make this model again."""
+        return {"name": self.name, **self.parameters}
+
+    def _keep(self, **checked: Any) -> None:
+        """Replace fields by their checked, canonical values."""
+        for field, value in checked.items():
+            object.__setattr__(self, field, value)
+
+
+MODELS: dict[str, type[Model]] = {}
+M = TypeVar("M", bound=type[Model])
+
+
+def register_model(model: M) -> M:
+    """Make a model known to sweeps and stores by its `name`. Usable as a decorator."""
+    MODELS[model.name] = model
+    return model
+
+
+def build_model(description: dict[str, Any]) -> Model:
+    parameters = dict(description)
+    name = parameters.pop("name", None)
+    if name not in MODELS:
+        raise unknown("model", name, MODELS)
+    fields = {field.name: field for field in dataclasses.fields(MODELS[name])}  # type: ignore[arg-type]
+    for key in parameters.keys() - fields.keys():
+        raise unknown(f"parameter of the {name} model", key, fields)
+    for key, field in fields.items():
+        if key not in parameters and field.default is dataclasses.MISSING:
+            raise InputError(f"the {name} model needs a value for {key}")
+    return MODELS[name](**parameters)

@@ -1,0 +1,77 @@
+"""G(N, p0; n, p1): a dense subgraph planted at random (Arias-Castro and Verzelen, 6 and 16)."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gpu_cd.errors import ImpossibleModel, flag, probability, whole_number
+from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.bit_matrices import BitMatrices
+from gpu_cd.graphs.erdos_renyi import ErdosRenyi
+from gpu_cd.graphs.model import Model, Replicates, register_model
+from gpu_cd.kernels.planting import choose_members
+
+
+def solve_background(N: Any, n: Any, p0: Any, p1: Any) -> Any:
+    """The p0' of (16), for numbers or arrays."""
+    return p0 - (p1 - p0) * n * (n - 1) / ((N - n) * (N + n - 1))
+
+
+@register_model
+@dataclass(frozen=True)
+class PlantedSubgraph(Model):
+    """Pairs within n uniformly chosen nodes are joined with probability p1; p1 = 1 is a clique.
+
+    p0 is always the null's density. Other pairs are joined with probability `background`: p0
+    itself, or with `fixed_total_degree` the p0' that keeps the expected number of edges.
+    """
+
+    name = "planted"
+    N: int
+    n: int
+    p0: float
+    p1: float
+    fixed_total_degree: bool = False
+
+    def __post_init__(self) -> None:
+        self._keep(
+            N=whole_number("N", self.N, 1),
+            n=whole_number("n", self.n, 1),
+            p0=probability("p0", self.p0),
+            p1=probability("p1", self.p1),
+            fixed_total_degree=flag("fixed_total_degree", self.fixed_total_degree),
+        )
+        if self.n > self.N:
+            raise ImpossibleModel(f"n={self.n} exceeds N={self.N}")
+        if self.p1 < self.p0:
+            raise ImpossibleModel(f"p1={self.p1} is below p0={self.p0}")
+        if self.fixed_total_degree and self.n == self.N > 1 and self.p1 > self.p0:
+            raise ImpossibleModel("a fixed total degree needs pairs outside the community, but n=N")
+        if self.background < 0:
+            raise ImpossibleModel(
+                f"a fixed total degree would need the negative background p0'={self.background:.3g}"
+            )
+
+    @property
+    def null(self) -> ErdosRenyi:
+        return ErdosRenyi(self.N, self.p0)
+
+    @property
+    def background(self) -> float:
+        if not self.fixed_total_degree or self.n == self.N:
+            return self.p0
+        solved = solve_background(self.N, self.n, self.p0, self.p1)
+        return 0.0 if abs(solved) <= 1e-14 * self.p0 else solved  # zero, but for rounding
+
+    def bytes_per_graph(self) -> int:
+        return super().bytes_per_graph() + BitMatrices.bytes_per_graph(self.n) + self.N + 4 * self.n
+
+    def draw(self, replicates: Replicates) -> GraphBatch:
+        background, key = self.background, replicates.key("members")
+        members = choose_members(
+            replicates.device, self.N, self.n, key, replicates.start, replicates.count
+        )
+        layout = replicates.bernoulli(self.N, background, "background")
+        if self.p1 > background:  # a second chance raises the community's pairs to p1
+            extra = (self.p1 - background) / (1 - background)
+            layout = layout.overlay(replicates.bernoulli(self.n, extra, "community"), members)
+        return GraphBatch(layout, members)

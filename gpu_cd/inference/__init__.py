@@ -1,0 +1,1 @@
+"""Thresholds, p-values, power and its interval. Plain arrays in and out."""

@@ -1,0 +1,225 @@
+"""Sample G(N, p) into bit matrices, in integer arithmetic only.
+
+A batch is a uint32 array `bits[graph, word, node]`: bit b says whether `node` is joined to node
+32 * word + b. Nodes are padded to a multiple of 32 with zeros.
+
+The graph is the union of two independent ones. The first takes p's leading 8 binary digits,
+comparing them with 8 random bits for 32 pairs at a time. The second supplies what is left of p:
+the matrix is cut into square cells, each cell receives a Poisson number of uniformly placed
+points, and a pair is joined if it is hit. Below p = 1/32 there is only the second, whose cost
+follows the edges. Above p = 1/2 the complement is sampled.
+"""
+
+import decimal
+import functools
+import hashlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpu_cd.backend.device import Device, Kernel
+from gpu_cd.backend.dialect import (
+    LANES,
+    Array,
+    Lanes,
+    Team,
+    barrier,
+    exchange,
+    i32,
+    i64,
+    lane,
+    select,
+    share,
+    spread,
+    store,
+    u32,
+    warp,
+    warps,
+    write_bits,
+)
+from gpu_cd.kernels.philox import draw
+
+# These choices define the graphs: changing one changes every stored result.
+DIGITS_FROM = 1 / 32
+POINTS_PER_CELL = 64
+COUNT_CALL, FIRST_POINT_CALL = 2, 3  # calls 0 and 1 give the digits
+
+ONES = np.uint32(0xFFFFFFFF)
+ONE = np.uint32(1)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """G(N, p) in the integers that the kernel works with."""
+
+    complement: bool
+    digits: int  # the first graph's density, times 256
+    cell_bits: int  # a cell's side is 2 ** cell_bits
+    quantiles: np.ndarray  # [k] = 2^63 * P(a cell gets at most k points), while that is below 2^63
+
+
+@functools.lru_cache(maxsize=256)
+def recipe(N: int, p: float) -> Recipe:
+    """Decimal arithmetic makes it the same on every machine."""
+    rare = min(p, 1 - p)
+    digits = int(rare * 256) if rare >= DIGITS_FROM else 0
+    with decimal.localcontext(decimal.Context(prec=60)):
+        missed = (1 - decimal.Decimal(rare)) / (1 - decimal.Decimal(digits) / 256)
+        mean, cell_bits = -missed.ln(), 0
+        # A mean of at least 1 keeps tiny probabilities far above the quantiles' resolution.
+        while cell_bits < 32 and mean < (POINTS_PER_CELL if 1 << cell_bits < N else 1):
+            mean, cell_bits = 4 * mean, cell_bits + 1
+        quantiles: list[int] = []
+        term = total = (-mean).exp() * 2**63
+        while (quantile := round(total)) < 2**63:
+            quantiles.append(quantile)
+            term *= mean / len(quantiles)
+            total += term
+    return Recipe(p > 0.5, digits, cell_bits, np.array(quantiles, np.int64))
+
+
+def _compare_digit(below: Lanes, random: Lanes, digits: int, place: int) -> Lanes:
+    """Extend [U < p] by one more significant binary digit of each."""
+    digit = u32(-((digits >> place) & 1))
+    return (below & random) | (digit & (below | random))
+
+
+def _compare_nibble(below: Lanes, words: Any, nibble: int) -> Lanes:
+    below = _compare_digit(below, words[0], nibble, 0)
+    below = _compare_digit(below, words[1], nibble, 1)
+    below = _compare_digit(below, words[2], nibble, 2)
+    return _compare_digit(below, words[3], nibble, 3)
+
+
+def _random_words(key: Any, replicate: int, nodes: Lanes, word: int, digits: int) -> Lanes:
+    """For each node, 32 bits that are each set with probability digits / 256."""
+    below = spread(u32(0))
+    if digits & 15:
+        below = _compare_nibble(below, draw(key, replicate, nodes, spread(word), spread(1)), digits)
+    return _compare_nibble(below, draw(key, replicate, nodes, spread(word), spread(0)), digits >> 4)
+
+
+def _swap_blocks(rows: Lanes, size: int, mask: Any) -> Lanes:
+    other = exchange(rows, size)
+    upper = (rows & mask) | ((other << u32(size)) & ~mask)
+    lower = (rows & ~mask) | ((other >> u32(size)) & mask)
+    return select((lane() & size) == 0, upper, lower)
+
+
+def _transposed(rows: Lanes) -> Lanes:
+    """Transpose the 32 x 32 bit tile that a warp holds."""
+    rows = _swap_blocks(rows, 16, u32(0x0000FFFF))
+    rows = _swap_blocks(rows, 8, u32(0x00FF00FF))
+    rows = _swap_blocks(rows, 4, u32(0x0F0F0F0F))
+    rows = _swap_blocks(rows, 2, u32(0x33333333))
+    return _swap_blocks(rows, 1, u32(0x55555555))
+
+
+def _fill_tiles(bits: Array, N: int, key: Any, replicate: int, digits: int, flip: Any) -> None:
+    words = len(bits)
+    for row in range(warp(), words, warps()):
+        nodes = lane() + i32(LANES * row)
+        real = select(nodes < N, ONES, u32(0))
+        for word in range(row + 1):
+            tile = spread(flip)
+            if digits:
+                tile ^= _random_words(key, replicate, nodes, word, digits)
+            tile &= real
+            if word == row:
+                tile &= (ONE << u32(lane())) - ONE
+                store(bits[word], LANES * row, tile | _transposed(tile))
+            else:
+                store(bits[word], LANES * row, tile)
+                store(bits[row], LANES * word, _transposed(tile))
+
+
+def _clear(flat: Array) -> None:
+    for start in range(LANES * warp(), len(flat), LANES * warps()):
+        store(flat, start, spread(u32(0)))
+
+
+def point_count(key: Any, replicate: int, row: int, column: int, quantiles: Array) -> int:
+    """How many points the cell (row, column) receives."""
+    words = draw(key, replicate, row, column, COUNT_CALL)
+    uniform = (i64(words[0]) << 31) | (i64(words[1]) >> 1)
+    count, size = 0, i64(len(quantiles))
+    while size > 1:
+        half = size >> 1
+        count += half * (quantiles[count + half - 1] <= uniform)
+        size -= half
+    return count + (quantiles[count] <= uniform)
+
+
+def _join(flat: Array, N: int, u: Lanes, v: Lanes, active: Lanes, present: bool) -> None:
+    padded = (N + LANES - 1) & -LANES
+    active = active & (v < u) & (u < N)
+    write_bits(flat, (v >> 5) * padded + u, ONE << u32(v & 31), active, present)
+    write_bits(flat, (u >> 5) * padded + v, ONE << u32(u & 31), active, present)
+
+
+def _scatter_points(
+    flat: Array, N: int, key: Any, replicate: int, cell_bits: int, quantiles: Array, present: bool
+) -> None:
+    cells, inside = ((N - 1) >> cell_bits) + 1, (1 << cell_bits) - 1
+    for row in range(cells):
+        for column in range((row + warp()) % warps(), row + 1, warps()):
+            count = point_count(key, replicate, row, column, quantiles)
+            top, left = row << cell_bits, column << cell_bits
+            for first in range(0, count, 2 * LANES):  # a call gives two points
+                call = i64(lane()) + (FIRST_POINT_CALL + (first >> 1))
+                u0, v0, u1, v1 = draw(key, replicate, spread(row), spread(column), call)
+                point = i64(lane()) + first
+                u, v = top + (i64(u0) & inside), left + (i64(v0) & inside)
+                _join(flat, N, u, v, point < count, present)
+                u, v = top + (i64(u1) & inside), left + (i64(v1) & inside)
+                _join(flat, N, u, v, point + LANES < count, present)
+
+
+def _sample_bits(
+    team: Team,
+    bits: Array,
+    flat: Array,
+    N: int,
+    key: Any,
+    start: int,
+    complement: bool,
+    digits: int,
+    cell_bits: int,
+    quantiles: Array,
+) -> None:
+    first, last = share(team, len(bits))
+    for graph in range(first, last):
+        replicate = start + graph
+        if digits > 0 or complement:
+            _fill_tiles(bits[graph], N, key, replicate, digits, u32(-i64(complement)))
+        else:
+            _clear(flat[graph])
+        if len(quantiles) > 0:
+            barrier()
+            _scatter_points(flat[graph], N, key, replicate, cell_bits, quantiles, not complement)
+
+
+def word_count(N: int) -> int:
+    return -(-N // LANES)
+
+
+def sample_bits(device: Device, N: int, p: float, key: np.uint64, start: int, count: int) -> Array:
+    """Replicates start, ..., start + count - 1 of G(N, p)."""
+    plan, words = recipe(N, p), word_count(N)
+    bits = device.empty((count, words, LANES * words), np.uint32)
+    flat = bits.reshape(count, LANES * words * words)
+    teams = device.teams(count, 2 * flat.shape[1])
+    settings = plan.complement, plan.digits, plan.cell_bits, device.xp.asarray(plan.quantiles)
+    device.launch(SAMPLE_BITS, teams, words, bits, flat, N, key, start, *settings)
+    return bits
+
+
+def _known_answer(device: Device) -> bool:
+    key, digest = np.uint64(0xFEDCBA9876543210), hashlib.sha256()
+    for p in (0.02, 0.3, 0.9):
+        digest.update(device.to_host(sample_bits(device, 70, p, key, 2**32 - 1, 2)).tobytes())
+    return digest.hexdigest()[:16] == "3eee550d73dff02f"
+
+
+SAMPLE_BITS = Kernel(_sample_bits, _known_answer)

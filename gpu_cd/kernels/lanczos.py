@@ -1,0 +1,208 @@
+"""The largest eigenvalue of W - shift (zero diagonal), by Lanczos straight from the bits.
+
+Each Lanczos vector is rounded to 32-bit fixed point. Its product with W is then exact, four
+columns at a time from tables of the 16 sums, so that subtracting the shift cancels nothing.
+The rounding is charged to the error bound.
+"""
+
+import functools
+
+import numpy as np
+
+from gpu_cd.backend.device import Device, Kernel
+from gpu_cd.backend.dialect import (
+    LANES,
+    Array,
+    Team,
+    barrier,
+    f64,
+    i32,
+    i64,
+    lane,
+    lane_sum,
+    load,
+    logarithm,
+    lookup,
+    magnitude,
+    root,
+    rounded,
+    scratch,
+    select,
+    share,
+    spread,
+    store,
+    team_index,
+    team_sum,
+    thread,
+    u32,
+    warp,
+    warps,
+)
+from gpu_cd.kernels.packing import known_graphs
+from gpu_cd.kernels.tridiagonal import top_ritz_pair
+
+PANEL = 32  # words whose tables are held at once
+WORD_TABLES = 8 * 16
+PANEL_TABLES = PANEL * WORD_TABLES
+FIRST_CHECK = 6
+
+
+def _build_tables(x: Array, word: int, tables: Array, start: int) -> None:
+    entry = lane()
+    for pair in range(4):  # a warp fills two tables
+        source, column = LANES * word + 16 * (pair >> 1), i32(8 * (pair & 1) + 4 * (entry >> 4))
+        sums = spread(i32(0))
+        for bit in range(4):
+            sums += select((entry >> bit) & 1 != 0, lookup(x, source, column + bit), i32(0))
+        store(tables, start + LANES * pair, sums)
+
+
+def _multiply(bits: Array, x: Array, y: Array, tables: Array) -> None:
+    """y = W x"""
+    words = len(bits)
+    for panel in range(0, words, PANEL):
+        width = min(PANEL, words - panel)
+        barrier()
+        for word in range(warp(), width, warps()):
+            _build_tables(x, panel + word, tables, WORD_TABLES * word)
+        barrier()
+        for start in range(LANES * warp(), LANES * words, LANES * warps()):
+            sums = load(y, start) if panel else spread(i32(0))
+            for word in range(width):
+                nibbles = load(bits[panel + word], start)
+                for nibble in range(8):
+                    table = WORD_TABLES * word + 16 * nibble
+                    sums += lookup(tables, table, nibbles >> u32(4 * nibble))
+            store(y, start, sums)
+
+
+def _advance(source: Array, factor: float, x: Array, previous: Array) -> float:
+    """previous, x = x, round(factor * source). Returns the sum of x."""
+    total = spread(0.0)
+    for start in range(LANES * warp(), len(x), LANES * warps()):
+        store(previous, start, load(x, start))
+        entries = rounded(load(source, start) * factor)
+        store(x, start, entries)
+        total += f64(entries)
+    return team_sum(lane_sum(total))
+
+
+def _orthogonalize(
+    vectors: Array, w: Array, N: int, shift: float, total: float, link: float, scale: float
+) -> tuple[float, float]:
+    """w = (W - shift) x less its parts along x and the previous x. Returns alpha and beta."""
+    x, previous, y = vectors[0], vectors[1], vectors[2]
+    dot = spread(0.0)
+    for start in range(LANES * warp(), len(x), LANES * warps()):
+        entries = f64(load(x, start))
+        product = f64(load(y, start)) - shift * (total - entries)
+        product = select(lane() < N - start, product - link * f64(load(previous, start)), 0.0)
+        store(w, start, product)
+        dot += product * entries
+    alpha = team_sum(lane_sum(dot)) / (scale * scale)
+    squares = spread(0.0)
+    for start in range(LANES * warp(), len(x), LANES * warps()):
+        rest = load(w, start) - alpha * f64(load(x, start))
+        store(w, start, rest)
+        squares += rest * rest
+    return alpha, root(team_sum(lane_sum(squares))) / scale
+
+
+def _steps_to_next_check(k: int, residual: float, goal: float, size: float) -> int:
+    """Half the steps that the mean rate of convergence so far would need."""
+    if residual >= 0.5 * size:
+        return 2 + (k >> 2)
+    needed = k * logarithm(residual / max(goal, 1e-300)) / logarithm(size / residual)
+    return 1 + i64(min(0.5 * needed, 0.5 * k))
+
+
+def _top_eigenvalue(
+    team: Team,
+    bits: Array,
+    N: int,
+    inputs: Array,
+    initial: Array,
+    tolerance: float,
+    integers: Array,
+    reals: Array,
+    recurrence: Array,
+    out: Array,
+) -> None:
+    tables = scratch(np.int32, PANEL_TABLES)
+    own = team_index(team)
+    vectors, w, alphas, betas = integers[own], reals[own], recurrence[own, 0], recurrence[own, 1]
+    first, last = share(team, len(bits))
+    for graph in range(first, last):
+        shift, scale = inputs[0, graph], inputs[1, graph]
+        for start in range(LANES * warp(), len(w), LANES * warps()):
+            store(vectors[0], start, spread(i32(0)))
+        total = _advance(initial, scale, vectors[0], vectors[1])
+        rounding = 0.5 * root(f64(N)) / scale
+        link, size, check = 0.0, 0.0, FIRST_CHECK
+        for k in range(1, len(alphas) + 1):
+            _multiply(bits[graph], vectors[0], vectors[2], tables)
+            alpha, beta = _orthogonalize(vectors, w, N, shift, total, link, scale)
+            size = max(size, magnitude(alpha) + beta + link)  # Gershgorin's bound on the recurrence
+            exhausted = beta <= 1e-12 * size or k == len(alphas)
+            if thread() == 0:
+                alphas[k - 1], betas[k - 1] = alpha, beta
+            if k >= check or beta <= 1e-4 * size or exhausted:
+                wait = 0
+                if thread() == 0:
+                    theta, residual = top_ritz_pair(alphas, betas, k, size)
+                    out[0, graph], out[1, graph], out[2, graph] = theta, residual, rounding * size
+                    goal = max(tolerance * magnitude(theta), 0.1 * rounding * size)
+                    if residual > goal and not exhausted:
+                        wait = _steps_to_next_check(k, residual, goal, size)
+                check = k + i64(team_sum(lane_sum(select(lane() == 0, f64(wait), 0.0))))
+                if check == k:
+                    break
+            link = beta
+            total = _advance(w, 1.0 / beta, vectors[0], vectors[1])
+
+
+@functools.lru_cache(maxsize=8)
+def _initial_vector(N: int, padded: int, positive: bool) -> np.ndarray:
+    """All ones, which cannot miss a Perron vector, or fixed random entries away from zero."""
+    vector = np.zeros(padded)
+    random = np.random.RandomState(0).uniform(-1, 1, N)  # this generator's stream is frozen
+    vector[:N] = 1 if positive else random + 0.5 * np.sign(random)
+    return vector / np.linalg.norm(vector)
+
+
+def top_eigenvalue(
+    device: Device,
+    bits: Array,
+    N: int,
+    shift: np.ndarray | None,
+    max_degree: np.ndarray,
+    tolerance: float,
+) -> np.ndarray:
+    """For each graph the Ritz value, its residual norm and the allowance for rounding: (3, count).
+
+    The iteration ends when the residual is within `tolerance` of the value, or can get no better.
+    """
+    count, words, padded = bits.shape
+    scale = 0.99 * 2**31 / np.sqrt(np.maximum(max_degree, 4))  # |W x| <= sqrt(degree) |x|
+    inputs = np.array([np.zeros(count) if shift is None else shift, scale])
+    initial = device.xp.asarray(_initial_vector(N, padded, shift is None))
+    teams = device.teams(count, 30 * words * padded)
+    work = (
+        device.empty((teams, 3, padded), np.int32),
+        device.empty((teams, padded), np.float64),
+        device.empty((teams, 2, N + 64), np.float64),
+    )
+    out = device.empty((3, count), np.float64)
+    arguments = bits, N, device.xp.asarray(inputs), initial, tolerance, *work, out
+    device.launch(TOP_EIGENVALUE, teams, words, *arguments)
+    return device.to_host(out)
+
+
+def _known_answer(device: Device) -> bool:
+    dense, bits = known_graphs(device)
+    expected = np.linalg.eigvalsh(dense - 0.25 * (1 - np.eye(70)))[:, -1]
+    found = top_eigenvalue(device, bits, 70, np.full(2, 0.25), dense.sum(axis=2).max(axis=1), 1e-6)
+    return np.allclose(found[0], expected, rtol=1e-6) and bool((found[1] <= 1e-6 * expected).all())
+
+
+TOP_EIGENVALUE = Kernel(_top_eigenvalue, _known_answer)

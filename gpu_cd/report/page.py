@@ -1,0 +1,59 @@
+"""One self-contained HTML page."""
+
+import base64
+from collections.abc import Iterable
+from html import escape
+
+import pandas as pd
+
+from gpu_cd.report.style import Picture
+from gpu_cd.version import __version__
+
+CSS = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;
+       max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+figure { margin: 1.5rem 0 }
+img { max-width: 100%; max-height: 46rem }
+figcaption, footer { color: #555; font-size: 0.9em }
+.rows { max-height: 36rem; overflow: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
+th, td { padding: 0.15rem 0.6rem; text-align: right; white-space: nowrap }
+th { position: sticky; top: 0; background: white; box-shadow: 0 1px #888 }
+tr:nth-child(even) { background: #f4f4f4 }
+footer { margin-top: 2rem }
+"""
+
+
+def paragraph(text: str) -> str:
+    return f"<p>{escape(text)}</p>"
+
+
+def heading(text: str) -> str:
+    return f"<h2>{escape(text)}</h2>"
+
+
+def rows_table(rows: pd.DataFrame) -> str:
+    head = "".join(f"<th>{escape(name)}" for name in rows.columns)
+    body = ("".join(f"<td>{escape(cell)}" for cell in row) for row in rows.to_numpy(object))
+    return f'<div class="rows"><table><tr>{head}' + "\n<tr>".join(["", *body]) + "</table></div>"
+
+
+def figure(picture: Picture) -> str:
+    data, text = base64.b64encode(picture.png).decode(), escape(picture.caption)
+    return (
+        f'<figure><img src="data:image/png;base64,{data}" alt="{text}">'
+        f"<figcaption>{text}</figcaption></figure>"
+    )
+
+
+def page(title: str, parts: Iterable[str]) -> bytes:
+    """`parts` come from the functions above, which escape all text."""
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{escape(title)}</title><style>{CSS}</style><h1>{escape(title)}</h1>",
+            *parts,
+            f"<footer>gpu_cd {__version__}</footer></html>",
+        ]
+    ).encode()

@@ -1,0 +1,79 @@
+"""A table as people read it, for the terminal and the page, and as CSV."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from gpu_cd.store import write_atomically
+
+TERMINAL_ROWS = 200
+RATES = ("size", "power", "risk", "min_risk", "undecided", "overlap")
+
+
+def parameter_columns(table: pd.DataFrame) -> list[str]:
+    """The model's parameters, which come before `test`, and the study's settings."""
+    return [*table.columns[: table.columns.get_loc("test")], "p0_known", "level", "seed"]
+
+
+def short(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
+    return str(value)
+
+
+def caption(settings: dict[str, Any]) -> str:
+    """Fixed parameters in words, leaving out switches in their usual position."""
+    words = []
+    for name, value in settings.items():
+        if name == "p0_known":
+            words.append("p0 known" if value else "p0 estimated")
+        elif name == "fixed_total_degree":
+            words += ["fixed total degree"] if value else []
+        else:
+            words.append(f"{name} = {short(value)}")
+    return ", ".join(words)
+
+
+def readable(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
+    """A caption of what all rows share, and the rest as text."""
+    columns = [*parameter_columns(table), "replicates"]
+    varying = [name for name in columns if table[name].nunique(dropna=False) > 1]
+    shared = {name: table[name].iloc[0] for name in columns if name not in varying}
+    shown = table[[*varying, "test", "threshold"]].map(short)
+    for name in RATES:
+        if name in table and (name not in ("undecided", "overlap") or table[name].any()):
+            shown[name] = table[name].map("{:.3f}".format, na_action="ignore").fillna("")
+        if name == "power":
+            limits = zip(table["power_low"], table["power_high"], strict=True)
+            shown["95% interval"] = [f"{low:.3f}–{high:.3f}" for low, high in limits]
+    return caption(shared), shown
+
+
+def print_columns(title: str, rows: pd.DataFrame, left: tuple[str, ...]) -> None:
+    """Print text cells whole, however narrow the terminal: a cut number would mislead."""
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name in rows.columns:
+        grid.add_column(Text(name), justify="left" if name in left else "right", no_wrap=True)
+    for row in rows.itertuples(index=False):
+        grid.add_row(*map(Text, row))
+    console = Console(width=10_000)
+    console.print(Text(title, style="bold"))
+    console.print(grid)
+
+
+def print_table(table: pd.DataFrame) -> None:
+    title, shown = readable(table)
+    limit = TERMINAL_ROWS if sys.stdout.isatty() else len(shown)
+    print_columns(title, shown.head(limit), left=("test",))
+    if len(shown) > limit:
+        print(f"... and {len(shown) - limit} more rows in the CSV file and the report")
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    write_atomically(path, table.to_csv(index=False).encode())

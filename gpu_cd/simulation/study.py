@@ -1,0 +1,103 @@
+"""A power study as the user asks for it, checked before any work."""
+
+import dataclasses
+import functools
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from gpu_cd.errors import ImpossibleModel, InputError, flag, probability, whole_number
+from gpu_cd.graphs import Model
+from gpu_cd.graphs.model import build_model
+from gpu_cd.simulation.trial import Trial, Unusable
+from gpu_cd.statistics import find_statistic
+
+DEFAULT_TESTS = ("total_degree", "max_degree", "degree_variance", "spectral", "signed_triangles")
+
+
+def axis(name: str, value: Any) -> list[Any]:
+    """A list is a grid axis, and anything else a single value."""
+    values = list(value) if isinstance(value, list | tuple) else [value]
+    if not values:
+        raise InputError(f"{name} is an empty list")
+    return values
+
+
+def expand_grid(grid: Mapping[str, Any]) -> tuple[list[Model], list[str]]:
+    """The grid's possible cells, and a line on each impossible one."""
+    axes = {key: axis(key, value) for key, value in grid.items()}
+    cells, skipped = [], []
+    for values in itertools.product(*axes.values()):
+        description = dict(zip(axes, values, strict=True))
+        try:
+            cells.append(build_model(description))
+        except ImpossibleModel as error:
+            cell = " ".join(f"{key}={value}" for key, value in description.items() if key != "name")
+            skipped.append(f"{cell}: {error}")
+    return cells, skipped
+
+
+@dataclass(frozen=True)
+class Study:
+    cells: tuple[Any, ...]  # models that have a `null`
+    tests: tuple[str, ...]
+    replicates: int
+    level: float
+    seed: int
+    p0_known: bool
+    calibration: int | None  # null graphs that set a threshold; by default, `replicates`
+
+    @classmethod
+    def checked(
+        cls,
+        cells: Iterable[Model],
+        tests: str | Iterable[str],
+        replicates: int,
+        level: float,
+        seed: int,
+        p0_known: bool,
+        calibration: int | None,
+    ) -> "Study":
+        cells = list(cells)
+        for cell in cells:
+            if not (isinstance(cell, Model) and hasattr(cell, "null")):
+                raise InputError(f"a power study needs a model with a null, not {cell!r}")
+        names = list(tests) if isinstance(tests, Iterable) and not isinstance(tests, str) else tests
+        return cls(
+            tuple(dict.fromkeys(cells)),
+            tuple(dict.fromkeys(find_statistic(name).name for name in axis("tests", names))),
+            whole_number("replicates", replicates, 1),
+            probability("level", level, strict=True),
+            whole_number("seed", seed),
+            flag("p0_known", p0_known),
+            None if calibration is None else whole_number("calibration", calibration, 1),
+        )
+
+    def describe(self) -> dict[str, Any]:
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return settings | {"cells": [cell.describe() for cell in self.cells]}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "Study":
+        return cls.checked(**description | {"cells": map(build_model, description["cells"])})
+
+    @functools.cached_property
+    def _plan(self) -> tuple[list[Trial], list[str]]:
+        trials, skipped = [], {}
+        for cell, test in itertools.product(self.cells, self.tests):
+            try:
+                trials.append(Trial.plan(self, cell, test))
+            except Unusable as error:
+                skipped[f"{test}: {error}"] = None
+        return trials, list(skipped)
+
+    @property
+    def trials(self) -> list[Trial]:
+        """A trial for each row of the table."""
+        return self._plan[0]
+
+    @property
+    def skipped(self) -> list[str]:
+        """A line on each test that cannot be used."""
+        return self._plan[1]

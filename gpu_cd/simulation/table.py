@@ -1,0 +1,124 @@
+"""Power tables, from stored values alone."""
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpu_cd.errors import InputError
+from gpu_cd.graphs import PlantedSubgraph
+from gpu_cd.graphs.batch import pair_count
+from gpu_cd.inference.anchors import Anchors
+from gpu_cd.inference.laws import BinomialLaw, EstimatedLaw, Law, SampledLaw, least_sample
+from gpu_cd.inference.power import Tally, summarize
+from gpu_cd.simulation.series import EDGES, Measure, Series, Stream, blocks
+from gpu_cd.simulation.study import Study
+from gpu_cd.simulation.trial import KNOWN, Trial
+from gpu_cd.store import Store
+from gpu_cd.theory import risk_floor
+
+log = logging.getLogger(__name__)
+
+SETTINGS = ["p0_known", "seed"]
+COLUMNS = [
+    *("test", "level", "replicates", "threshold", "size", "power", "power_low", "power_high"),
+    *("risk", "min_risk", "undecided", "undecided_null", "risk_floor", "calibration", *SETTINGS),
+]
+
+
+class Scorer:
+    """Makes rows, remembering what neighbouring rows share."""
+
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._sampled_law = functools.lru_cache(maxsize=256)(self._read_law)
+        self._null_tallies: dict[Any, Tally] = {}
+        self._null: Any = None
+        self._floor = functools.lru_cache(maxsize=1)(risk_floor)
+
+    def finished_part(self, trial: Trial) -> Trial | None:
+        """The trial cut down to the replicates that are stored, if that leaves any."""
+        count = min(self.store.available(series.id, trial.replicates) for series in trial.scored)
+        size = trial.calibration
+        for stream in trial.calibration_streams(self.store, count).values():
+            for measure in trial.sampled:
+                size = self.store.available(Series(stream, measure).id, size)
+        if not count or (trial.sampled and size < least_sample(trial.level / len(trial.measures))):
+            return None
+        if (count, size) == (trial.replicates, trial.calibration):
+            return trial
+        return dataclasses.replace(trial, replicates=count, calibration=size)
+
+    def _read_law(self, series: Series, size: int) -> SampledLaw:
+        values = self.store.read(series.id, 0, size)
+        bounds = None if values.lower is values.upper else (values.lower, values.upper)
+        return SampledLaw(values.value, series.measure.statistic.tolerance, bounds)
+
+    def law(self, trial: Trial, measure: Measure, streams: dict[int, Stream]) -> Law:
+        null = trial.cell.null
+        if measure == EDGES:
+            return BinomialLaw(pair_count(null.N), null.p)
+        laws = {
+            anchor: self._sampled_law(Series(stream, measure), trial.calibration)
+            for anchor, stream in streams.items()
+        }
+        return laws[KNOWN] if trial.p0_known else EstimatedLaw(Anchors(null.N), laws, null.p)
+
+    def _tally(self, trial: Trial, laws: list[Law], stream: Stream) -> Tally:
+        tally = Tally(laws, trial.level)
+        series = [each.id for each in trial.scored if each.stream is stream]
+        for block in blocks(trial.replicates):
+            observed = [self.store.read(each, *block) for each in series]
+            edges = None if trial.p0_known else observed.pop().value
+            tally.add(observed, edges)
+        return tally
+
+    def row(self, trial: Trial) -> dict[str, Any]:
+        cell, (null, alternative) = trial.cell, trial.streams
+        if null != self._null:  # what was remembered is of no further use
+            self._null = null
+            self._sampled_law.cache_clear()
+            self._null_tallies.clear()
+        streams = trial.calibration_streams(self.store, trial.replicates)
+        laws = [self.law(trial, measure, streams) for measure in trial.measures]
+        key = trial.measures, trial.replicates, trial.calibration, trial.level, trial.p0_known
+        if key not in self._null_tallies:
+            self._null_tallies[key] = self._tally(trial, laws, null)
+        return {
+            **cell.parameters,
+            **{name: getattr(trial, name) for name in COLUMNS if hasattr(trial, name)},
+            **summarize(self._null_tallies[key], self._tally(trial, laws, alternative)),
+            "threshold": laws[0].threshold(trial.level),
+            "risk_floor": self._floor(cell) if isinstance(cell, PlantedSubgraph) else np.nan,
+        }
+
+
+def power_table(store: Store, studies: Iterable[Study]) -> pd.DataFrame:
+    """A row for each cell and test that has values. Of equal rows, the best-sampled one is kept."""
+    scorer = Scorer(store)
+    best: dict[Any, Trial] = {}
+    for study in sorted(studies, key=lambda study: (-len(study.tests), study.tests)):
+        for trial in filter(None, map(scorer.finished_part, study.trials)):
+            key = trial.cell, trial.test, trial.measures, trial.level, trial.seed, trial.p0_known
+            best[key] = max(
+                best.get(key, trial), trial, key=lambda t: (t.replicates, t.calibration)
+            )
+    trials = sorted(best.values(), key=lambda t: (t.cell.N, t.cell.null.p, t.seed))
+    parameters = list(dict.fromkeys(name for trial in trials for name in trial.cell.parameters))
+    table = pd.DataFrame(map(scorer.row, trials), columns=[*parameters, *COLUMNS])
+    return table.sort_values([*parameters, *SETTINGS, "level"], kind="stable", ignore_index=True)
+
+
+def stored_table(store: Store) -> pd.DataFrame:
+    """The table of every study that the store records."""
+    studies = []
+    for description in store.studies():
+        try:
+            studies.append(Study.from_description(description))
+        except InputError as error:
+            log.warning("Left out a study that needs a plugin or a newer gpu_cd: %s", error)
+    return power_table(store, studies)

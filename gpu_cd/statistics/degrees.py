@@ -1,0 +1,28 @@
+"""Statistics of the degree sequence. Equation numbers are Arias-Castro and Verzelen's."""
+
+import numpy as np
+
+from gpu_cd.graphs import GraphBatch
+from gpu_cd.graphs.batch import pair_count
+
+
+def total_degree(graphs: GraphBatch) -> np.ndarray:
+    """The number of edges (11)."""
+    return graphs.edges
+
+
+def max_degree(graphs: GraphBatch) -> np.ndarray:
+    """The largest degree (26)."""
+    return graphs.degree_sums.largest.copy()
+
+
+def degree_variance(graphs: GraphBatch) -> np.ndarray:
+    """V* (21): the degrees' sample variance less the null's, over √N p̂. 0 without edges."""
+    N, pairs, density = graphs.N, pair_count(graphs.N), graphs.density
+    if N < 3:
+        return np.zeros(len(graphs))
+    total, squares, _ = graphs.degree_sums
+    whole, rest = np.divmod(total, N)  # centring in integers loses no digits
+    spread = squares - whole * (total + rest) - rest**2 / N
+    excess = spread / (N - 2) - (N - 1) * pairs / (pairs - 1) * density * (1 - density)
+    return np.divide(excess, np.sqrt(N) * density, out=np.zeros(len(graphs)), where=total > 0)

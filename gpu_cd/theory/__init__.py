@@ -1,0 +1,18 @@
+"""The papers' boundaries, and bounds that hold at every N. No simulation."""
+
+from gpu_cd.theory.conditions import Condition, conditions
+from gpu_cd.theory.finite import risk_floor, total_degree_power, total_degree_threshold
+from gpu_cd.theory.quantities import entropy, snr
+from gpu_cd.theory.regimes import Regime, regimes
+
+__all__ = [
+    "Condition",
+    "Regime",
+    "conditions",
+    "entropy",
+    "regimes",
+    "risk_floor",
+    "snr",
+    "total_degree_power",
+    "total_degree_threshold",
+]

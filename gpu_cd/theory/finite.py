@@ -1,0 +1,72 @@
+"""Results that hold exactly at every N."""
+
+import functools
+import math
+
+import numpy as np
+from scipy import special
+
+from gpu_cd.graphs import PlantedSubgraph
+from gpu_cd.graphs.batch import pair_count
+from gpu_cd.theory.quantities import log_binomial
+
+
+def binomial_tail(least: np.ndarray | int, trials: int, p: float) -> np.ndarray:
+    """P(Binomial(trials, p) >= least)"""
+    least = np.asarray(least, float)
+    inside = special.betainc(np.clip(least, 1, None), np.clip(trials - least + 1, 1, None), p)
+    return np.where(least <= 0, 1.0, np.where(least > trials, 0.0, inside))
+
+
+@functools.lru_cache(maxsize=4096)
+def binomial_critical(trials: int, p: float, level: float) -> int:
+    """The least t with P(Binomial(trials, p) > t) <= level."""
+    low, high = 0, trials
+    while low < high:  # a 64-way search: the tail is cheaper in bulk
+        probes = sorted({low + (high - low) * k // 64 for k in range(64)})
+        above = int((binomial_tail(np.array(probes, float) + 1, trials, p) > level).sum())
+        low, high = probes[above - 1] + 1 if above else low, (*probes, high)[above]
+    return low
+
+
+def total_degree_threshold(N: int, p0: float, level: float) -> int:
+    """The total degree test rejects when there are more edges than this."""
+    return binomial_critical(pair_count(N), p0, level)
+
+
+def total_degree_power(model: PlantedSubgraph, level: float = 0.05) -> float:
+    """The exact power of the total degree test, from (12)."""
+    from scipy import stats
+
+    inside = pair_count(model.n)
+    mean, reach = inside * model.p1, 40 + 12 * math.sqrt(inside * model.p1 * (1 - model.p1))
+    edges = np.arange(max(0, math.floor(mean - reach)), min(inside, math.ceil(mean + reach)) + 1)
+    needed = total_degree_threshold(model.N, model.p0, level) + 1 - edges
+    tails = binomial_tail(needed, pair_count(model.N) - inside, model.background)
+    return min(1.0, float(stats.binom.pmf(edges, inside, model.p1) @ tails))
+
+
+def risk_floor(model: PlantedSubgraph) -> float:
+    """No test has a risk below 1 - ½√(E₀L² - 1), where L is the likelihood ratio."""
+    N, n, p0 = model.N, model.n, model.p0
+    if model.p1 == p0 or n == 1:
+        return 1.0
+    if p0 == 0:
+        return 0.0
+    # Two communities that share k nodes: a pair lies in both, in one, or in neither.
+    k = np.arange(max(0, 2 * n - N), n + 1.0)
+    both = k * (k - 1) / 2
+    one = 2 * (pair_count(n) - both)
+    neither = pair_count(N) - both - one
+    up, down = (np.array([model.p1, model.background]) - p0) / math.sqrt(p0 * (1 - p0))
+    log_chance = log_binomial(n, k) + log_binomial(N - n, n - k)
+    log_moment = (
+        special.xlog1py(both, up * up)
+        + special.xlog1py(one, max(up * down, -1.0))
+        + special.xlog1py(neither, down * down)
+    )
+    log_chance -= np.logaddexp.reduce(log_chance)
+    if (log_chance + log_moment).max() > math.log(5):
+        return 0.0
+    excess = float(np.sum(np.exp(log_chance + log_moment) - np.exp(log_chance)))
+    return max(0.0, 1 - 0.5 * math.sqrt(max(0.0, excess)))
