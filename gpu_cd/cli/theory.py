@@ -23,7 +23,11 @@ def _parse(arguments: list[str]) -> Any:
     parser.add_argument("--p1", type=float, required=True, help="the community's density")
     parser.add_argument(
         *("--fixed-total-degree", "--fixed_total_degree"),
-        nargs="?", const=True, default=False, type=_switch, metavar="true|false",  # type: ignore[arg-type]
+        nargs="?",
+        const=True,
+        default=False,
+        type=_switch,
+        metavar="true|false",  # type: ignore[arg-type]
         help="the model of equation 16",
     )
     parser.add_argument("--level", type=float, default=0.05, help="for the exact power (0.05)")

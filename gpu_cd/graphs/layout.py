@@ -33,7 +33,7 @@ class Layout(abc.ABC):
     def top_eigenvalue(
         self, shift: np.ndarray | None, max_degree: np.ndarray, tolerance: float
     ) -> np.ndarray:
-        """Lanczos on W - shift: the Ritz value, its residual and a rounding allowance, (3, count)."""
+        """Lanczos on W - shift: Ritz value, residual and rounding allowance, (3, count)."""
 
     @abc.abstractmethod
     def square(self) -> Array:

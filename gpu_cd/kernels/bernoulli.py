@@ -85,19 +85,16 @@ def _compare_digit(below: Lanes, random: Lanes, digits: int, place: int) -> Lane
     return (below & random) | (digit & (below | random))
 
 
-def _compare_nibble(below: Lanes, words: Any, nibble: int) -> Lanes:
-    below = _compare_digit(below, words[0], nibble, 0)
-    below = _compare_digit(below, words[1], nibble, 1)
-    below = _compare_digit(below, words[2], nibble, 2)
-    return _compare_digit(below, words[3], nibble, 3)
-
-
 def _random_words(key: Any, replicate: int, nodes: Lanes, word: int, digits: int) -> Lanes:
     """For each node, 32 bits that are each set with probability digits / 256."""
     below = spread(u32(0))
-    if digits & 15:
-        below = _compare_nibble(below, draw(key, replicate, nodes, spread(word), spread(1)), digits)
-    return _compare_nibble(below, draw(key, replicate, nodes, spread(word), spread(0)), digits >> 4)
+    for call in range(1, -1, -1):
+        nibble = (digits >> (4 - 4 * call)) & 15
+        if nibble > 0 or call == 0:
+            a, b, c, d = draw(key, replicate, nodes, spread(word), spread(call))
+            below = _compare_digit(_compare_digit(below, a, nibble, 0), b, nibble, 1)
+            below = _compare_digit(_compare_digit(below, c, nibble, 2), d, nibble, 3)
+    return below
 
 
 def _swap_blocks(rows: Lanes, size: int, mask: Any) -> Lanes:

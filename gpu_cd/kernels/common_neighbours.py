@@ -101,12 +101,12 @@ def square(device: Device, bits: Array, N: int) -> Array:
     return out
 
 
-def _closed(counts: tuple[Lanes, Lanes, Lanes, Lanes], joined: Lanes) -> Lanes:
-    """The sum of the four counts whose pair is itself an edge, by the low bits of `joined`."""
+def _closed(bits: Array, node: int, start: int, first: int, last: int, joined: Lanes) -> Lanes:
+    """The sum of `_common` over the pairs that are edges, as the low bits of `joined` say."""
+    a, b, c, d = _common(bits, node, start, first, last)
     zero = u32(0)
-    total = select((joined & 1) != 0, counts[0], zero) + select((joined & 2) != 0, counts[1], zero)
-    total += select((joined & 4) != 0, counts[2], zero) + select((joined & 8) != 0, counts[3], zero)
-    return i64(total)
+    total = select((joined & 1) != 0, a, zero) + select((joined & 2) != 0, b, zero)
+    return i64(total + select((joined & 4) != 0, c, zero) + select((joined & 8) != 0, d, zero))
 
 
 def _triangles(team: Team, bits: Array, out: Array) -> None:
@@ -121,8 +121,8 @@ def _triangles(team: Team, bits: Array, out: Array) -> None:
                 joined = load(matrix[row], start)
                 earlier, own = spread(0), spread(0)
                 for node in range(LANES * row, LANES * (row + 1), 4):
-                    earlier += _closed(_common(matrix, node, start, 0, column), joined)
-                    own += _closed(_common(matrix, node, start, column, column + 1), joined)
+                    earlier += _closed(matrix, node, start, 0, column, joined)
+                    own += _closed(matrix, node, start, column, column + 1, joined)
                     joined >>= u32(4)
                 triples += 3 * earlier + own if row == column else 6 * earlier + 3 * own
         total = exact_team_sum(lane_sum(triples))

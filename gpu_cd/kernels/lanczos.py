@@ -45,6 +45,7 @@ PANEL = 32  # words whose tables are held at once
 WORD_TABLES = 8 * 16
 PANEL_TABLES = PANEL * WORD_TABLES
 FIRST_CHECK = 6
+WARPS = 4  # the kernel takes many registers, so more would leave room for only one block
 
 
 def _build_tables(x: Array, word: int, tables: Array, start: int) -> None:
@@ -92,14 +93,15 @@ def _orthogonalize(
 ) -> tuple[float, float]:
     """w = (W - shift) x less its parts along x and the previous x. Returns alpha and beta."""
     x, previous, y = vectors[0], vectors[1], vectors[2]
-    dot = spread(0.0)
+    dot, length = spread(0.0), spread(0.0)
     for start in range(LANES * warp(), len(x), LANES * warps()):
         entries = f64(load(x, start))
         product = f64(load(y, start)) - shift * (total - entries)
         product = select(lane() < N - start, product - link * f64(load(previous, start)), 0.0)
         store(w, start, product)
         dot += product * entries
-    alpha = team_sum(lane_sum(dot)) / (scale * scale)
+        length += entries * entries
+    alpha = team_sum(lane_sum(dot)) / team_sum(lane_sum(length))
     squares = spread(0.0)
     for start in range(LANES * warp(), len(x), LANES * warps()):
         rest = load(w, start) - alpha * f64(load(x, start))
@@ -137,12 +139,13 @@ def _top_eigenvalue(
         for start in range(LANES * warp(), len(w), LANES * warps()):
             store(vectors[0], start, spread(i32(0)))
         total = _advance(initial, scale, vectors[0], vectors[1])
-        rounding = 0.5 * root(f64(N)) / scale
-        link, size, check = 0.0, 0.0, FIRST_CHECK
+        grain = root(f64(N)) / scale  # twice the most that rounding can move a unit vector
+        link, size, rounding, check = 0.0, 0.0, 0.0, FIRST_CHECK
         for k in range(1, len(alphas) + 1):
             _multiply(bits[graph], vectors[0], vectors[2], tables)
             alpha, beta = _orthogonalize(vectors, w, N, shift, total, link, scale)
             size = max(size, magnitude(alpha) + beta + link)  # Gershgorin's bound on the recurrence
+            rounding = max(rounding, grain * beta + 1e-14 * size)
             exhausted = beta <= 1e-12 * size or k == len(alphas)
             if thread() == 0:
                 alphas[k - 1], betas[k - 1] = alpha, beta
@@ -150,8 +153,8 @@ def _top_eigenvalue(
                 wait = 0
                 if thread() == 0:
                     theta, residual = top_ritz_pair(alphas, betas, k, size)
-                    out[0, graph], out[1, graph], out[2, graph] = theta, residual, rounding * size
-                    goal = max(tolerance * magnitude(theta), 0.1 * rounding * size)
+                    out[0, graph], out[1, graph], out[2, graph] = theta, residual, rounding
+                    goal = max(tolerance * magnitude(theta), 0.1 * rounding)
                     if residual > goal and not exhausted:
                         wait = _steps_to_next_check(k, residual, goal, size)
                 check = k + i64(team_sum(lane_sum(select(lane() == 0, f64(wait), 0.0))))
@@ -194,7 +197,7 @@ def top_eigenvalue(
     )
     out = device.empty((3, count), np.float64)
     arguments = bits, N, device.xp.asarray(inputs), initial, tolerance, *work, out
-    device.launch(TOP_EIGENVALUE, teams, words, *arguments)
+    device.launch(TOP_EIGENVALUE, teams, min(words, WARPS), *arguments)
     return device.to_host(out)
 
 

@@ -33,7 +33,7 @@ def _solve_upwards(
 
 
 def top_ritz_pair(alpha: Array, beta: Array, k: int, ceiling: float) -> tuple[float, float]:
-    """T's largest eigenvalue and its residual norm, by Laguerre's method from `ceiling` above it."""
+    """T's largest eigenvalue and its residual norm, by Laguerre's method from `ceiling`."""
     theta = ceiling
     f, df, ddf, residual = _solve_upwards(alpha, beta, k, theta)
     for _ in range(100):

@@ -27,7 +27,7 @@ TOTAL_DEGREE = Boundary(
     r"total degree: $(p_1-p_0)\,n^2=N\sqrt{p_0}$", q.total_degree_ratio, 1, "black", "dashed"
 )
 DEGREE_VARIANCE = Boundary(
-    r"degree variance: $(p_1-p_0^\prime)\,n^{3/2}=N^{3/4}\sqrt{p_0^\prime}$",
+    r"degree variance: $(p_1-p_0{\prime})\,n^{3/2}=N^{3/4}\sqrt{p_0{\prime}}$",
     *(q.degree_variance_ratio, 1, "#FF7F00", "dashdot"),
 )
 # Drawn on the panel of the test that they are about.

@@ -22,7 +22,7 @@ def _top_eigenvalue(graphs: GraphBatch, shift: np.ndarray | None, tolerance: flo
     largest = graphs.degree_sums.largest
     value, residual, rounding = graphs.layout.top_eigenvalue(shift, largest, RESIDUAL)
     # Lanczos falls short where the value is tiny beside the matrix's norm, or the top is crowded.
-    unsure = np.flatnonzero(~(residual + 2 * rounding <= tolerance * np.abs(value)))
+    unsure = np.flatnonzero(~(residual + rounding <= tolerance * np.abs(value)))
     if len(unsure):
         shifts = np.zeros(len(unsure)) if shift is None else shift[unsure]
         spectra = all_eigenvalues(graphs[unsure], shifts)

@@ -1,0 +1,46 @@
+"""Time gpu_cd and its peers in one run, with equal threads, and print Markdown tables."""
+
+import argparse
+import importlib
+import importlib.metadata
+import importlib.util
+import platform
+
+import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, so that its threads are limited too)
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import gpu_cd as cd
+from experiments.benchmarks.timing import HEADER
+from gpu_cd.backend.choice import cupy_packages, get_device
+
+SUITES = ("sampling", "square", "eigenvalue", "commands")
+PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m experiments.benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--threads", type=int, default=1, help="for gpu_cd and peers alike (1)")
+    args = parser.parse_args()
+    if unknown := set(args.suites) - set(SUITES):
+        parser.error(f"unknown suite {unknown.pop()}")
+
+    device = get_device(args.device)
+    cd.set_threads(args.threads)
+    if importlib.util.find_spec("networkit"):
+        importlib.import_module("networkit").setNumberOfThreads(args.threads)
+    installed = [name for name in PEERS if importlib.util.find_spec(name)] + cupy_packages()
+    kernels = {pool.get("architecture") for pool in threadpool_info()} - {None}
+    print(f"{device.describe()}; Python {platform.python_version()}; BLAS {', '.join(kernels)}")
+    print(", ".join(f"{name} {importlib.metadata.version(name)}" for name in installed))
+    with threadpool_limits(args.threads):
+        for suite in args.suites or SUITES:
+            module = importlib.import_module(f"experiments.benchmarks.{suite}")
+            print(f"\n### {module.__doc__.splitlines()[0].rstrip('.')}\n\n{HEADER}")
+            for row in module.rows(device):
+                print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()

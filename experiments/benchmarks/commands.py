@@ -1,0 +1,45 @@
+"""Whole commands, and two cores against one."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import gpu_cd as cd
+from experiments.benchmarks.timing import Row, once, optional, seconds
+from gpu_cd.backend.threads import thread_count
+
+
+def command(*arguments: str, **environment: str) -> None:
+    call = [sys.executable, "-m", "gpu_cd", *arguments]
+    subprocess.run(call, check=True, capture_output=True, env=os.environ | environment)
+
+
+def on_threads(count: int, call: Any) -> float:
+    before = thread_count()
+    cd.set_threads(count)
+    try:
+        return seconds(call, budget=3)
+    finally:
+        cd.set_threads(before)
+
+
+def rows(device: Any) -> Iterator[Row]:
+    yield Row("`gpu-cd --help`", seconds(partial(command, "--help")), time_goal=0.5)
+    with tempfile.TemporaryDirectory() as folder:
+        doctor = partial(command, "doctor", NUMBA_CACHE_DIR=folder, CUPY_CACHE_DIR=folder)
+        yield Row("first compilation of every kernel", once(doctor), time_goal=60)
+        if optional("hydra"):
+            demo = "experiment=quickstart", f"store={folder}/demo", "threads=2"
+            run = partial(command, "run", *demo, f"device={device.name}", NUMBA_CACHE_DIR=folder)
+            yield Row("the demo, on two cores", once(run), time_goal=30)
+    degrees = ["total_degree", "max_degree", "degree_variance"]
+    for N, tests, replicates in ((1024, degrees, 10_000), (300, ["spectral"], 10_000)):
+        study = partial(
+            cd.power, cd.PlantedSubgraph(N, 30, 0.1, 0.3), tests, replicates, device="cpu"
+        )
+        work = f"`cd.power` on two cores, N={N}, {' + '.join(tests)}"
+        yield Row(work, on_threads(2, study), {"one core": on_threads(1, study)}, 1.8)

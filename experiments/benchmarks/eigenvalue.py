@@ -1,0 +1,70 @@
+"""The top eigenvalue to a relative error of 1e-5, per graph."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+import gpu_cd as cd
+from experiments.benchmarks.sampling import SIZES, batch_size
+from experiments.benchmarks.timing import Row, seconds
+
+
+def cpu_peers(dense: np.ndarray, shift: float) -> dict[str, float]:
+    """Their matrices are built outside the timing, and in float32, which is faster."""
+    count, N, _ = dense.shape
+    centered = [(W - np.float32(shift)) * (1 - np.eye(N, dtype=np.float32)) for W in dense]
+
+    def operator(W: Any) -> LinearOperator:
+        return LinearOperator((N, N), lambda x: W @ x - shift * (x.sum() - x), dtype=np.float32)
+
+    def arpack(matrices: list[Any]) -> list[Any]:
+        return [eigsh(A, 1, which="LA", tol=1e-5, return_eigenvectors=False) for A in matrices]
+
+    def lapack() -> list[Any]:
+        return [linalg.eigvalsh(A, subset_by_index=[N - 1, N - 1]) for A in centered]
+
+    operators = [operator(sparse.csr_array(W, dtype=np.float32)) for W in dense]
+    return {
+        "dense eigsh": seconds(partial(arpack, centered), count),
+        "sparse eigsh": seconds(partial(arpack, operators), count),
+        "eigvalsh": seconds(lapack, count),
+    }
+
+
+def batched_lanczos(xp: Any, matrices: Any, steps: int) -> list[float]:
+    """A fixed number of steps on batched matmul, with no check of convergence."""
+    v = xp.random.default_rng(0).standard_normal((*matrices.shape[:2], 1), dtype=xp.float32)
+    v /= xp.sqrt((v * v).sum(1, keepdims=True))
+    previous, beta, recurrence = v, 0, []
+    for _ in range(steps):
+        w = matrices @ v - beta * previous
+        alpha = (w * v).sum(1, keepdims=True)
+        w -= alpha * v
+        beta = xp.sqrt((w * w).sum(1, keepdims=True))
+        previous, v = v, w / beta
+        recurrence.append(xp.concatenate([alpha, beta], axis=1))
+    return xp.concatenate(recurrence, axis=2).tolist()  # solving T is left out of the peer's time
+
+
+def rows(device: Any) -> Iterator[Row]:
+    on_gpu = device.name == "gpu"
+    for name, p in (("spectral", 0.1), ("spectral", 0.005), ("w2_top", 0.1)):
+        for N in SIZES:
+            count, shift = batch_size(device, N), p if name == "spectral" else 0
+            graphs = cd.ErdosRenyi(N, p).sample(count, device=device)
+            if on_gpu:
+                few = graphs[: device.batch_size(4 * N * N)]
+                matrices = few.layout.centered(np.full(len(few), float(shift))).astype(np.float32)
+                steps = round(6 * N ** (1 / 3)) if shift else 8
+                lanczos = partial(batched_lanczos, device.xp, matrices, steps)
+                peers = {"Lanczos on matmul": seconds(lanczos, len(few))}
+            else:
+                peers = cpu_peers(graphs[: 8 if N < 2000 else 1].to_dense(), shift)
+            ours = seconds(partial(cd.compute, name, graphs, p0=p), count)
+            yield Row(
+                f"`{name}`, N={N}, p={p}", ours, peers, 4 if N == 1024 or not on_gpu else None
+            )

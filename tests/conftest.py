@@ -1,0 +1,74 @@
+import functools
+import logging
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import gpu_cd as cd
+from gpu_cd.backend import choice
+from gpu_cd.cli.main import main
+from tests import emulator
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=60,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+REAL_GPU = pytest.param("gpu", marks=pytest.mark.gpu)
+
+
+@functools.cache
+def _device(name):
+    if name == "emulator":
+        if reason := emulator.missing_requirement():
+            pytest.skip(reason)
+        return emulator.EmulatedGpu()
+    if name == "gpu" and not choice.gpu_present():  # one that is present but unusable fails
+        pytest.skip("no GPU")
+    return choice.get_device(name)
+
+
+@pytest.fixture(params=["cpu", "emulator", REAL_GPU])
+def device(request):
+    return _device(request.param)
+
+
+@pytest.fixture(params=["emulator", REAL_GPU])
+def gpu(request):
+    return _device(request.param)
+
+
+@pytest.fixture
+def emulated():
+    return _device("emulator")
+
+
+@pytest.fixture(autouse=True)
+def _restore_globals():
+    yield
+    cd.set_threads(None)
+    logger = logging.getLogger("gpu_cd")
+    logger.handlers, logger.propagate = [], True
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Runs `gpu-cd` in this process, in an empty folder: (exit status, stdout, stderr)."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        if arguments[:1] == ("run",):
+            pytest.importorskip("hydra")
+        status = 0
+        try:
+            main(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
