@@ -71,4 +71,8 @@ def rows(device: Any) -> Iterator[Row]:
             goal = (10 if N == 1024 else None) if on_gpu else 25 if p >= 0.1 else 4
             rate = 1e-6 if on_gpu and N == 1024 and p >= 0.1 else None
             time = seconds(partial(ours, device, N, p, count), count)
-            yield Row(f"N={N}, p={p}", time, peers, goal, rate)
+            row = Row(f"N={N}, p={p}", time, peers, goal, rate)
+            if min(peers, key=peers.__getitem__) == "numpy (gaps)":  # which never builds a graph
+                others = min(taken for name, taken in peers.items() if name != "numpy (gaps)")
+                row.note = f"{others / time:.0f}x the next peer"
+            yield row

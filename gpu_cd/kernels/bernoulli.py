@@ -34,11 +34,12 @@ from gpu_cd.backend.dialect import (
     spread,
     store,
     u32,
+    u64,
     warp,
     warps,
     write_bits,
 )
-from gpu_cd.kernels.philox import draw
+from gpu_cd.kernels.philox import draw, draw_wide
 
 # These choices define the graphs: changing one changes every stored result.
 DIGITS_FROM = 1 / 32
@@ -81,20 +82,24 @@ def recipe(N: int, p: float) -> Recipe:
 
 def _compare_digit(below: Lanes, random: Lanes, digits: int, place: int) -> Lanes:
     """Extend [U < p] by one more significant binary digit of each."""
-    digit = u32(-((digits >> place) & 1))
+    digit = u64(-((digits >> place) & 1))
     return (below & random) | (digit & (below | random))
+
+
+def _compare_nibble(
+    below: Lanes, key: Any, replicate: int, nodes: Lanes, word: int, call: int, nibble: int
+) -> Lanes:
+    a, b, c, d = draw_wide(key, replicate, nodes, word, call)
+    below = _compare_digit(_compare_digit(below, a, nibble, 0), b, nibble, 1)
+    return _compare_digit(_compare_digit(below, c, nibble, 2), d, nibble, 3)
 
 
 def _random_words(key: Any, replicate: int, nodes: Lanes, word: int, digits: int) -> Lanes:
     """For each node, 32 bits that are each set with probability digits / 256."""
-    below = spread(u32(0))
-    for call in range(1, -1, -1):
-        nibble = (digits >> (4 - 4 * call)) & 15
-        if nibble > 0 or call == 0:
-            a, b, c, d = draw(key, replicate, nodes, spread(word), spread(call))
-            below = _compare_digit(_compare_digit(below, a, nibble, 0), b, nibble, 1)
-            below = _compare_digit(_compare_digit(below, c, nibble, 2), d, nibble, 3)
-    return below
+    below = spread(u64(0))
+    if digits & 15:
+        below = _compare_nibble(below, key, replicate, nodes, word, 1, digits)
+    return u32(_compare_nibble(below, key, replicate, nodes, word, 0, digits >> 4))
 
 
 def _swap_blocks(rows: Lanes, size: int, mask: Any) -> Lanes:
@@ -165,7 +170,7 @@ def _scatter_points(
             top, left = row << cell_bits, column << cell_bits
             for first in range(0, count, 2 * LANES):  # a call gives two points
                 call = i64(lane()) + (FIRST_POINT_CALL + (first >> 1))
-                u0, v0, u1, v1 = draw(key, replicate, spread(row), spread(column), call)
+                u0, v0, u1, v1 = draw(key, replicate, row, column, call)
                 point = i64(lane()) + first
                 u, v = top + (i64(u0) & inside), left + (i64(v0) & inside)
                 _join(flat, N, u, v, point < count, present)

@@ -21,8 +21,16 @@ def test_conditions_by_hand():
     cliques = math.log(math.comb(N, n)) + 780 * math.log(p0)
     scan, total = n * H(p0) / (2 * math.log(25)), 0.3 / math.sqrt(p0) * 1.6
     expected = {
-        **{"1": 0, "17": 0, "3": cliques, "4": cliques, "5": n / math.log(N)},
-        **{"7": total, "13": total, "8": scan, "15": scan, "23": scan},
+        "1": 0,
+        "17": 0,
+        "3": cliques,
+        "4": cliques,
+        "5": n / math.log(N),
+        "7": total,
+        "13": total,
+        "8": scan,
+        "15": scan,
+        "23": scan,
         "9": 0.09 / (4 * 0.09) * n / math.log(25),
         "10": p1 / 1.8 * n / math.log(25) * math.log(math.log(25) / 4),
         "18": (p1 - b) / math.sqrt(b) * n**1.5 / N**0.75,
