@@ -12,6 +12,13 @@ level: 0.05
 p0_known: true     # false calibrates each graph at its own density
 seed: 0
 
+# Options of the statistics; null means each one's default.
+budget: null       # steps that an exact search may spend on one graph
+moves: null        # moves of search_scan, which also starts the exact scan
+sizes: null        # the list of sizes that adaptive_scan tries
+tol: null          # the relative gap at which a semidefinite program is solved
+options: {}        # any others, such as +options.n=12 to scan for a size that is not the true one
+
 store: results/default
 report: true       # write table.csv, figures/ and report.html into the store
 device: auto       # auto, cpu or gpu

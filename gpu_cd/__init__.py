@@ -12,7 +12,8 @@ _MODULES = {
     "errors": ["Error", "InputError", "ImpossibleModel", "TooLarge", "DeviceError", "StoreError"],
     "backend.threads": ["set_threads"],
     "graphs": ["GraphBatch", "Model", "ErdosRenyi", "PlantedSubgraph", "register_model"],
-    "statistics": ["Result", "Statistic", "compute", "register_statistic", "w2", "w2_spectrum"],
+    "statistics": ["Result", "Statistic", "register_statistic", "w2", "w2_spectrum"],
+    "inference.compute": ["compute"],
     "inference.laws": ["p_value"],
     "simulation": ["power", "load"],
 }

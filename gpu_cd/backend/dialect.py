@@ -123,7 +123,7 @@ def popcount(value: Any) -> Any:
 
 
 def lowest_bit(value: Any) -> Any:
-    """The position of the lowest set bit of a non-zero scalar, as int64."""
+    """The position of the lowest set bit of a scalar, as int64. On the CPU, its width if zero."""
 
 
 def rounded(value: Lanes) -> Lanes:

@@ -46,8 +46,14 @@ def native(function: Any, allocates: bool = False) -> Callable[..., Any]:
     """`function` as machine code that releases the GIL, cached on disk.
 
     Unless it `allocates` arrays, it is built without reference counts and fully inlined.
+    If it does, its floating-point sums may be reordered, so that they vectorise.
     """
-    options = {"error_model": "numpy", "_nrt": allocates, "forceinline": not allocates}
+    options: dict[str, Any] = {
+        "error_model": "numpy",
+        "_nrt": allocates,
+        "forceinline": not allocates,
+    }
+    options["fastmath"] = {"reassoc", "contract", "nsz"} if allocates else False
     digest = _source_digest(Path(inspect.getfile(function)))
 
     # Numba keys its cache on a closure's contents, so an edit to any helper makes a new entry.

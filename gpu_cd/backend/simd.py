@@ -294,7 +294,7 @@ def _popcount(context: Any, builder: Any, signature: Any, args: Any) -> Any:
 
 @_primitive(dialect.lowest_bit, lambda value: types.int64)
 def _lowest_bit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    position = builder.cttz(args[0], cgutils.true_bit)
+    position = builder.cttz(args[0], cgutils.false_bit)
     return context.cast(builder, position, signature.args[0], types.int64)
 
 

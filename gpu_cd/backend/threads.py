@@ -1,12 +1,13 @@
 """The pool of CPU threads. Compiled code releases the GIL, so threads use every core."""
 
+import contextlib
 import functools
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from typing import Generic, TypeVar
 
 import numba
 
@@ -38,6 +39,41 @@ def _pool(size: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(size, "gpu_cd", lambda: setattr(_local, "pooled", True))
 
 
+def checkpoint() -> None:
+    """Long computations call this often, to end soon after their caller is interrupted."""
+    if getattr(_local, "abandoned", None) and _local.abandoned.is_set():
+        raise CancelledError
+
+
+class Tasks(Generic[R]):
+    """Calls running on the pool, whose results come back in order. Closing abandons the rest."""
+
+    def __init__(self) -> None:
+        self._running: deque[Future[R]] = deque()
+        self._abandoned = threading.Event()
+
+    def __len__(self) -> int:
+        return len(self._running)
+
+    def submit(self, function: Callable[[T], R], item: T) -> None:
+        def run() -> R:
+            _local.abandoned = self._abandoned
+            checkpoint()
+            return function(item)
+
+        if getattr(_local, "pooled", False):  # waiting for the pool from inside it could deadlock
+            self._running.append(Future())
+            self._running[-1].set_result(function(item))
+        else:
+            self._running.append(_pool(thread_count(), os.getpid()).submit(run))
+
+    def next_result(self) -> R:
+        return self._running.popleft().result()
+
+    def close(self) -> None:
+        self._abandoned.set()
+
+
 def parallel_map(function: Callable[[T], R], items: Iterable[T], width: int = 0) -> Iterator[R]:
     """Like `map`, on the pool, reading only a few items ahead. `width` caps the calls at once."""
     size = thread_count()
@@ -45,15 +81,10 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], width: int = 0)
         yield from map(function, items)
         return
     ahead = width if 0 < width < size else 4 * size
-    pool = _pool(size, os.getpid())
-    running: deque[Future[R]] = deque()
-    try:
+    with contextlib.closing(Tasks[R]()) as tasks:
         for item in items:
-            running.append(pool.submit(function, item))
-            if len(running) >= ahead:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    finally:
-        for future in running:
-            future.cancel()
+            tasks.submit(function, item)
+            if len(tasks) >= ahead:
+                yield tasks.next_result()
+        while tasks:
+            yield tasks.next_result()

@@ -12,6 +12,8 @@ from gpu_cd.backend.choice import NAMES
 from gpu_cd.errors import InputError, flag, unknown, whole_number
 from gpu_cd.simulation.study import Study, axis, expand_grid
 
+STATISTIC_OPTIONS = ("budget", "moves", "sizes", "tol")
+
 
 def import_plugins(modules: Any) -> None:
     """Import users' modules, which register their statistics and models."""
@@ -44,8 +46,12 @@ class Job:
             raise InputError("model must name a file in conf/model, such as model=planted")
         cells, skipped = expand_grid(config["model"])
         settings = itertools.product(*(axis(k, config[k]) for k in ("level", "seed", "p0_known")))
-        tests, replicates, calibration = (config[k] for k in ("tests", "replicates", "calibration"))
-        studies = [Study.checked(cells, tests, replicates, *each, calibration) for each in settings]
+        shared = {key: config[key] for key in ("tests", "replicates", "calibration")}
+        shared["options"] = {key: config[key] for key in STATISTIC_OPTIONS} | config["options"]
+        studies = [
+            Study.checked(cells, level=level, seed=seed, p0_known=known, **shared)
+            for level, seed, known in settings
+        ]
         return cls(
             [study for study in studies if study.trials],
             [*skipped, *(line for study in studies for line in study.skipped)],

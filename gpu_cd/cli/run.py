@@ -15,10 +15,10 @@ from gpu_cd.cli import hydra_app
 from gpu_cd.cli.config import Job
 from gpu_cd.cli.main import start_logging
 from gpu_cd.cli.progress import show_progress
-from gpu_cd.errors import InputError
+from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.report.text import print_table
 from gpu_cd.simulation.study import Study
-from gpu_cd.simulation.sweep import check_memory, simulate
+from gpu_cd.simulation.sweep import Sweep, check_memory
 from gpu_cd.simulation.table import power_table, stored_table
 from gpu_cd.store import Store, write_atomically
 
@@ -41,15 +41,15 @@ def run_job(config: DictConfig) -> None:
     if threading.current_thread() is threading.main_thread():
         signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        computed = 0
-        for study in job.studies:
-            with show_progress("Simulating") as progress:
-                computed += simulate(study, store, device, progress)
+        with show_progress("Simulating") as progress:
+            sweep = Sweep(store, device, progress)
+            for study in job.studies:
+                sweep.run(study)
     finally:
         store.flush()
     seconds = time.monotonic() - began
-    if computed:
-        log.info(f"Simulated {computed:,} graphs in {seconds:.1f} s on {device.describe()}")
+    if sweep.graphs:
+        log.info(f"Simulated {sweep.graphs:,} graphs in {seconds:.1f} s on {device.describe()}")
     else:
         log.info("Everything was already in the store")
 
@@ -86,6 +86,8 @@ def main(arguments: list[str]) -> None:
     for root, own in studies.items():
         store = Store(root)
         table = power_table(store, own)
+        if table.empty:
+            raise TooLarge("every test was beyond exact reach; use search_scan, or raise budget")
         if jobs[0].report:
             from gpu_cd.report.store_report import write_report
 

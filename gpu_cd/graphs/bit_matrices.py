@@ -1,5 +1,6 @@
 """Graphs held as bit-packed adjacency matrices."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import LANES, Array
 from gpu_cd.graphs.layout import Layout
-from gpu_cd.kernels import bernoulli, common_neighbours, degrees, lanczos, packing, planting
+from gpu_cd.kernels import bernoulli, common_neighbours, degrees, lanczos, packing, planting, tabu
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,10 @@ class BitMatrices(Layout):
     def __len__(self) -> int:
         return len(self.bits)
 
+    @property
+    def nbytes(self) -> int:
+        return len(self) * self.bytes_per_graph(self.N)
+
     def take(self, rows: slice | np.ndarray) -> Self:
         chosen = rows if isinstance(rows, slice) else self.device.xp.asarray(rows)
         return type(self)(self.device, self.N, self.bits[chosen])
@@ -53,6 +58,19 @@ class BitMatrices(Layout):
         self, shift: np.ndarray | None, max_degree: np.ndarray, tolerance: float
     ) -> np.ndarray:
         return lanczos.top_eigenvalue(self.device, self.bits, self.N, shift, max_degree, tolerance)
+
+    def _rows(self) -> Array:
+        return packing.bit_rows(self.device, self.bits, self.N)
+
+    def dense_sets(self, n: int, moves: int, ceiling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return tabu.tabu_search(self.device, self._rows(), n, moves, ceiling)
+
+    def bit_rows(self) -> np.ndarray:
+        return self.device.to_host(self._rows())
+
+    def neighbour_lists(self) -> Callable[[int], tuple[np.ndarray, np.ndarray]]:
+        rows = self.bit_rows()
+        return lambda index: packing.neighbour_lists(rows[index])
 
     def square(self) -> Array:
         return common_neighbours.square(self.device, self.bits, self.N)

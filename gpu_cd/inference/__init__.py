@@ -1,1 +1,1 @@
-"""Thresholds, p-values, power and its interval. Plain arrays in and out."""
+"""Tests by name, null laws, p-values, power and its interval."""

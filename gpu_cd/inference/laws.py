@@ -2,7 +2,7 @@
 
 import abc
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -33,6 +33,11 @@ def p_value(observed: Any, nulls: Any, tolerance: float = 1e-9) -> np.ndarray:
 def least_sample(level: float) -> int:
     """The fewest null graphs with which a test at `level` can reject."""
     return math.ceil(1 / (level * SLACK)) - 1
+
+
+def most_significant(p_values: Sequence[np.ndarray]) -> np.ndarray:
+    """For each graph, the index of the least p-value; of equal ones, the last."""
+    return len(p_values) - 1 - np.argmin(p_values[::-1], axis=0)
 
 
 class Law(abc.ABC):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from gpu_cd.inference.intervals import NOMINAL, level_cuts, power_interval
-from gpu_cd.inference.laws import SLACK, Bound, Law
+from gpu_cd.inference.laws import SLACK, Bound, Law, most_significant
 
 # The p-value cuts among which `min_risk` chooses, from "never reject" to "always".
 RISK_CUTS = np.concatenate([[-1], special.expit(np.linspace(-18, 7, 1000)), [1]])
@@ -23,6 +23,7 @@ class Observed(Protocol):
     value: np.ndarray
     lower: np.ndarray
     upper: np.ndarray
+    columns: dict[str, np.ndarray]  # may hold the "overlap" of a found set with the planted one
 
 
 def _rejections(cuts: Sequence[np.ndarray], p_values: Sequence[np.ndarray]) -> np.ndarray:
@@ -31,13 +32,23 @@ def _rejections(cuts: Sequence[np.ndarray], p_values: Sequence[np.ndarray]) -> n
     return np.bincount(np.minimum.reduce(first), minlength=len(cuts[0]) + 1)[:-1].cumsum()
 
 
+def _overlap(observed: Sequence[Observed], p_values: Sequence[np.ndarray]) -> float:
+    """Summed over the graphs, each by its most significant set. NaN if no statistic finds one."""
+    having = [k for k, seen in enumerate(observed) if "overlap" in seen.columns]
+    if not having:
+        return np.nan
+    chosen = most_significant([p_values[k] for k in having])
+    overlaps = np.array([observed[k].columns["overlap"] for k in having])
+    return float(overlaps[chosen, np.arange(len(chosen))].sum())
+
+
 class Tally:
     """Rejections among the graphs of one stream."""
 
     def __init__(self, laws: Sequence[Law], level: float) -> None:
         self._laws = laws
         self._cuts = [level_cuts(level / len(laws), law.sample_size) for law in laws]
-        self.count = 0
+        self.count, self.overlap = 0, 0.0
         self.sure = np.zeros(len(self._cuts[0]), int)
         self.possible = np.zeros_like(self.sure)
         self.halves = np.zeros((2, len(RISK_CUTS)), int)  # even and odd replicates
@@ -57,6 +68,7 @@ class Tally:
             possible = _rejections(self._cuts, p_values("upper", "lower"))
         self.sure += sure
         self.possible += possible
+        self.overlap += _overlap(observed, plain)
         least = np.minimum.reduce(plain)
         for offset in (0, 1):
             self.halves[(self.count + offset) % 2] += _rejections([RISK_CUTS], [least[offset::2]])
@@ -96,4 +108,5 @@ def summarize(null: Tally, alternative: Tally) -> dict[str, float]:
         "min_risk": min_risk(null, alternative),
         "undecided": alternative.undecided,
         "undecided_null": null.undecided,
+        "overlap": alternative.overlap / alternative.count,
     }

@@ -3,7 +3,8 @@
 import numpy as np
 
 from gpu_cd.backend.device import Device, Kernel
-from gpu_cd.backend.dialect import LANES, Array, Team, share, thread, threads
+from gpu_cd.backend.dialect import LANES, Array, Team, lowest_bit, share, thread, threads, u64
+from gpu_cd.backend.native import native
 from gpu_cd.kernels.bernoulli import word_count
 
 
@@ -40,6 +41,42 @@ def centered_matrices(device: Device, bits: Array, N: int, shift: np.ndarray) ->
     return out
 
 
+def _bit_rows(team: Team, bits: Array, out: Array) -> None:
+    first, last = share(team, len(bits))
+    for graph in range(first, last):
+        for node in range(thread(), out.shape[1], threads()):
+            for word in range(bits.shape[1]):
+                out[graph, node, word] = bits[graph, word, node]
+
+
+def bit_rows(device: Device, bits: Array, N: int) -> Array:
+    """The same words as [graph, node, word], for searches that follow one node at a time."""
+    count, words, _ = bits.shape
+    out = device.empty((count, N, words), np.uint32)
+    device.launch(BIT_ROWS, device.teams(count, N * words), words, bits, out)
+    return out
+
+
+def _list_neighbours(rows: Array, starts: Array, neighbours: Array) -> None:
+    at = 0
+    for node in range(len(rows)):
+        for word in range(rows.shape[1]):
+            rest = u64(rows[node, word])
+            while rest:
+                neighbours[at] = 32 * word + lowest_bit(rest)
+                at += 1
+                rest &= rest - u64(1)
+        starts[node + 1] = at
+
+
+def neighbour_lists(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """One graph's host bit rows as (starts, neighbours), each node's neighbours ascending."""
+    arcs = int(np.bitwise_count(rows).sum())
+    starts, neighbours = np.zeros(len(rows) + 1, np.int64), np.empty(arcs, np.int32)
+    native(_list_neighbours)(rows, starts, neighbours)
+    return starts, neighbours
+
+
 def known_graphs(device: Device, N: int = 70) -> tuple[np.ndarray, Array]:
     """Two irregular graphs for known-answer cases: dense on the host, and packed on the device."""
     i, j = np.ogrid[:N, :N]
@@ -53,4 +90,11 @@ def _known_answer(device: Device) -> bool:
     return np.array_equal(found, dense - 0.25 * (1 - np.eye(70)))
 
 
+def _known_rows(device: Device) -> bool:
+    dense, bits = known_graphs(device)
+    expected = pack(dense).transpose(0, 2, 1)[:, :70]
+    return np.array_equal(device.to_host(bit_rows(device, bits, 70)), expected)
+
+
+BIT_ROWS = Kernel(_bit_rows, _known_rows)
 CENTERED_MATRICES = Kernel(_centered_matrices, _known_answer)

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from gpu_cd.report import style
 from gpu_cd.report.curves import power_curves
 from gpu_cd.report.phase import phase_diagram
-from gpu_cd.report.text import caption, parameter_columns
+from gpu_cd.report.text import caption, parameter_columns, with_labels
 from gpu_cd.store import content_id
 
 MOST_FIGURES = 8  # of each kind
@@ -67,7 +67,7 @@ def draw_figures(table: pd.DataFrame) -> tuple[list[style.Picture], int]:
     """The pictures, and how many more the table would have needed."""
     pictures, omitted = [], 0
     with matplotlib.rc_context(style.STYLE):
-        for kind, plans in _power_plans(table).items():
+        for kind, plans in _power_plans(with_labels(table)).items():
             omitted += max(0, len(plans) - MOST_FIGURES)
             for fixed, draw in spread_out(plans, MOST_FIGURES):
                 words = [

@@ -74,7 +74,7 @@ def heat_map(axes: Any, rows: pd.DataFrame, column: str, axis_values: dict[str, 
     return axes.pcolormesh(*edges, grid, vmin=0, vmax=1, cmap="YlGnBu", edgecolors="face", lw=0.1)
 
 
-def draw_contour(axes: Any, mesh: Any, values: Any, at: float, color: str, dashes: str) -> Any:
+def draw_contour(axes: Any, mesh: Any, values: Any, at: float, color: str, dashes: Any) -> Any:
     """Returns a legend handle, or None if the boundary lies outside the picture."""
     finite = np.ma.masked_invalid(values)
     if not (finite.count() and finite.min() < at < finite.max()):
@@ -101,7 +101,9 @@ def _draw_boundaries(axes: Any, test: str, mesh: Any, values: dict[str, Any]) ->
     possible = (n >= 1) & (n < N) & (p0 <= p1) & (p1 <= 1) & (point.background >= 0)
     general = [SCAN, TOTAL_DEGREE if values["p0_known"] and not fixed else DEGREE_VARIANCE]
     handles = {}
-    for boundary in filter(None, [*general, OWN_BOUNDARIES.get(test), (p1 == 1).all() and CLIQUE]):
+    for boundary in filter(
+        None, [*general, OWN_BOUNDARIES.get(test.split()[0]), (p1 == 1).all() and CLIQUE]
+    ):
         found = np.where(possible, boundary.quantity(point), np.nan)
         handles[boundary.label] = draw_contour(axes, mesh, found, *boundary[2:])
     return {text: handle for text, handle in handles.items() if handle}

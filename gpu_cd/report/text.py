@@ -40,9 +40,15 @@ def caption(settings: dict[str, Any]) -> str:
     return ", ".join(words)
 
 
+def with_labels(table: pd.DataFrame) -> pd.DataFrame:
+    """Each test named with any options that were set for it."""
+    labels = table["test"] + " (" + table["options"] + ")"
+    return table.assign(test=table["test"].where(table["options"] == "default", labels))
+
+
 def readable(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """A caption of what all rows share, and the rest as text."""
-    columns = [*parameter_columns(table), "replicates"]
+    table, columns = with_labels(table), [*parameter_columns(table), "replicates"]
     varying = [name for name in columns if table[name].nunique(dropna=False) > 1]
     shared = {name: table[name].iloc[0] for name in columns if name not in varying}
     shown = table[[*varying, "test", "threshold"]].map(short)

@@ -5,14 +5,15 @@ import logging
 import tempfile
 from collections.abc import Iterable
 from os import PathLike
+from typing import Any
 
 import pandas as pd
 
 from gpu_cd.backend.choice import get_device
-from gpu_cd.errors import InputError
+from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.graphs import Model
 from gpu_cd.simulation.study import DEFAULT_TESTS, Study
-from gpu_cd.simulation.sweep import check_memory, simulate
+from gpu_cd.simulation.sweep import Sweep, check_memory
 from gpu_cd.simulation.table import power_table, stored_table
 from gpu_cd.store import Store
 
@@ -30,13 +31,15 @@ def power(
     calibration: int | None = None,
     device: str = "auto",
     store: str | PathLike[str] | None = None,
+    **options: Any,
 ) -> pd.DataFrame:
     """The size, power and risk of each test against each model: a row for each pair.
 
     With a `store`, values are kept there and only those it lacks are computed.
+    `options`, such as `tol` and `budget`, go to the statistics that have them.
     """
     cells = model if isinstance(model, Iterable) else [model]
-    study = Study.checked(cells, tests, replicates, level, seed, p0_known, calibration)
+    study = Study.checked(cells, tests, replicates, level, seed, p0_known, calibration, options)
     if not study.trials:
         raise InputError("; ".join(study.skipped) or "no model was given")
     chosen = get_device(device)
@@ -49,8 +52,12 @@ def power(
         if store is not None:
             opened.add_study(study.describe())
             cleanup.callback(opened.flush)
-        simulate(study, opened, chosen)
-        return power_table(opened, [study])
+        sweep = Sweep(opened, chosen)
+        sweep.run(study)
+        table = power_table(opened, [study])
+    if table.empty:
+        raise TooLarge(sweep.skipped[0])
+    return table
 
 
 def load(store: str | PathLike[str]) -> pd.DataFrame:

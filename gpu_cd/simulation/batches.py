@@ -13,8 +13,17 @@ from gpu_cd.backend.threads import parallel_map
 from gpu_cd.errors import InputError
 from gpu_cd.graphs import GraphBatch, Model
 from gpu_cd.inference.laws import ABSOLUTE_TIE
-from gpu_cd.simulation.series import BLOCK, Measure, Series, Stream
+from gpu_cd.inference.tests import Measure
+from gpu_cd.simulation.series import BLOCK, Series, Stream
+from gpu_cd.statistics import Statistic
 from gpu_cd.store import Store, Values
+
+LOCAL_SEARCHES = {"cpu": 128, "gpu": 8192}  # graphs in a batch, which should take seconds at most
+
+
+def graph_cost(model: Model) -> float:
+    """In the progress bar's units."""
+    return model.bytes_per_graph() + 2e3
 
 
 class Job(NamedTuple):
@@ -26,7 +35,7 @@ class Job(NamedTuple):
 
     @property
     def cost(self) -> float:
-        return len(self.replicates) * len(self.series) * (self.stream.model.bytes_per_graph() + 2e3)
+        return len(self.replicates) * len(self.series) * graph_cost(self.stream.model)
 
 
 def missing_jobs(store: Store, needs: Iterable[tuple[Series, int]]) -> list[Job]:
@@ -46,14 +55,25 @@ def missing_jobs(store: Store, needs: Iterable[tuple[Series, int]]) -> list[Job]
     return jobs
 
 
-def working_bytes(model: Model) -> int:
-    """For one graph: itself, and the results kept beside it."""
-    return model.bytes_per_graph() + 256
+def working_bytes(model: Model, statistics: Iterable[Statistic] = ()) -> int:
+    """For one graph: itself, the results kept beside it, and what the statistics make of it."""
+    per_pair = max((statistic.bytes_per_pair for statistic in statistics), default=0)
+    return model.bytes_per_graph() + 256 + int(per_pair * model.N**2)
+
+
+def overlap(members: np.ndarray, graphs: GraphBatch) -> dict[str, np.ndarray]:
+    """The nodes that the found and the planted set share, over the larger one's size."""
+    truth = graphs.truth
+    if not truth.any():
+        return {}
+    return {"overlap": (members & truth).sum(1) / np.maximum(members.sum(1), truth.sum(1))}
 
 
 def _batches(jobs: list[Job], device: Device, workers: int) -> Iterator[Job]:
     for job in jobs:
         size = min(BLOCK, max(1, device.batch_bytes // working_bytes(job.stream.model)))
+        if any("moves" in series.measure.statistic.options for series in job.series):
+            size = min(size, LOCAL_SEARCHES[device.name])
         if len(jobs) < 2 * workers:  # too few jobs to keep every thread busy as they are
             size = min(size, -(-len(job.replicates) // workers))
         for offset in range(0, len(job.replicates), size):
@@ -70,6 +90,8 @@ def _measure(measure: Measure, graphs: GraphBatch) -> Values:
     if wide.any():  # bounds that only tie with each other are rounding error
         columns["lower"] = np.where(wide, result.lower, result.value)
         columns["upper"] = np.where(wide, result.upper, result.value)
+    if result.members is not None:
+        columns |= overlap(result.members, graphs)
     return Values(**columns)
 
 
@@ -80,8 +102,7 @@ def run_jobs(
 
     def run(batch: Job) -> tuple[Job, list[Values]]:
         stream, replicates, series = batch
-        count, start = len(replicates), replicates.start
-        graphs = stream.model.sample(count, stream.seed, start, device, stream.name)
+        graphs = stream.sample(len(replicates), replicates.start, device)
         return batch, [_measure(each.measure, graphs) for each in series]
 
     largest = max((working_bytes(job.stream.model) for job in jobs), default=0)

@@ -4,10 +4,11 @@ import functools
 from dataclasses import dataclass
 from typing import Any
 
-from gpu_cd.graphs import Model
-from gpu_cd.statistics import Statistic, find_statistic
-from gpu_cd.statistics.registry import resolve_options
-from gpu_cd.store import content_id
+from gpu_cd.backend.device import Device
+from gpu_cd.graphs import GraphBatch, Model
+from gpu_cd.inference.laws import SampledLaw
+from gpu_cd.inference.tests import Measure
+from gpu_cd.store import Store, content_id
 
 BLOCK = 1 << 16  # replicates read from the store at a time
 
@@ -18,21 +19,8 @@ class Stream:
     seed: int
     name: str = ""  # the unnamed stream is what `model.sample` gives
 
-
-@dataclass(frozen=True)
-class Measure:
-    """A statistic with all its options fixed."""
-
-    statistic: Statistic
-    options: tuple[tuple[str, Any], ...] = ()
-
-    @classmethod
-    def of(cls, name: str, N: int, **options: Any) -> "Measure":
-        statistic = find_statistic(name)
-        return cls(statistic, tuple(resolve_options(statistic, N, options).items()))
-
-
-EDGES = Measure(find_statistic("total_degree"))
+    def sample(self, count: int, start: int, device: Device) -> GraphBatch:
+        return self.model.sample(count, self.seed, start, device, self.name)
 
 
 @dataclass(frozen=True)
@@ -55,5 +43,11 @@ class Series:
         return content_id(self.describe())
 
 
-def blocks(count: int) -> list[tuple[int, int]]:
-    return [(start, min(start + BLOCK, count)) for start in range(0, count, BLOCK)]
+def blocks(stop: int, start: int = 0) -> list[tuple[int, int]]:
+    return [(first, min(first + BLOCK, stop)) for first in range(start, stop, BLOCK)]
+
+
+def read_law(store: Store, series: Series, size: int) -> SampledLaw:
+    values = store.read(series.id, 0, size)
+    bounds = None if values.lower is values.upper else (values.lower, values.upper)
+    return SampledLaw(values.value, series.measure.statistic.tolerance, bounds)

@@ -10,8 +10,10 @@ from typing import Any
 from gpu_cd.errors import ImpossibleModel, InputError, flag, probability, whole_number
 from gpu_cd.graphs import Model
 from gpu_cd.graphs.model import build_model
+from gpu_cd.inference.tests import checked_name
 from gpu_cd.simulation.trial import Trial, Unusable
-from gpu_cd.statistics import find_statistic
+from gpu_cd.statistics import STATISTICS
+from gpu_cd.statistics.registry import checked_options
 
 DEFAULT_TESTS = ("total_degree", "max_degree", "degree_variance", "spectral", "signed_triangles")
 
@@ -47,6 +49,7 @@ class Study:
     seed: int
     p0_known: bool
     calibration: int | None  # null graphs that set a threshold; by default, `replicates`
+    options: dict[str, Any]  # for the statistics
 
     @classmethod
     def checked(
@@ -58,20 +61,30 @@ class Study:
         seed: int,
         p0_known: bool,
         calibration: int | None,
+        options: dict[str, Any],
     ) -> "Study":
         cells = list(cells)
         for cell in cells:
             if not (isinstance(cell, Model) and hasattr(cell, "null")):
                 raise InputError(f"a power study needs a model with a null, not {cell!r}")
-        names = list(tests) if isinstance(tests, Iterable) and not isinstance(tests, str) else tests
+        names: Any = (
+            list(tests) if isinstance(tests, Iterable) and not isinstance(tests, str) else tests
+        )
+        names = tuple(dict.fromkeys(map(checked_name, axis("tests", names))))
+        options = checked_options(
+            options, (STATISTICS[name] for name in names if name in STATISTICS)
+        )
+        for key in options.keys() & {"p0", "p1", "background"}:
+            raise InputError(f"{key} comes from the model, and is not an option of a power study")
         return cls(
             tuple(dict.fromkeys(cells)),
-            tuple(dict.fromkeys(find_statistic(name).name for name in axis("tests", names))),
+            names,
             whole_number("replicates", replicates, 1),
             probability("level", level, strict=True),
             whole_number("seed", seed),
             flag("p0_known", p0_known),
             None if calibration is None else whole_number("calibration", calibration, 1),
+            dict(sorted(options.items())),
         )
 
     def describe(self) -> dict[str, Any]:
@@ -80,17 +93,18 @@ class Study:
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> "Study":
-        return cls.checked(**description | {"cells": map(build_model, description["cells"])})
+        settings = dict(description)
+        return cls.checked(map(build_model, settings.pop("cells")), **settings)
 
     @functools.cached_property
     def _plan(self) -> tuple[list[Trial], list[str]]:
-        trials, skipped = [], {}
+        trials, skipped = [], []
         for cell, test in itertools.product(self.cells, self.tests):
             try:
                 trials.append(Trial.plan(self, cell, test))
             except Unusable as error:
-                skipped[f"{test}: {error}"] = None
-        return trials, list(skipped)
+                skipped.append(f"{test}: {error}")
+        return trials, list(dict.fromkeys(skipped))
 
     @property
     def trials(self) -> list[Trial]:

@@ -13,9 +13,10 @@ from gpu_cd.errors import InputError
 from gpu_cd.graphs import PlantedSubgraph
 from gpu_cd.graphs.batch import pair_count
 from gpu_cd.inference.anchors import Anchors
-from gpu_cd.inference.laws import BinomialLaw, EstimatedLaw, Law, SampledLaw, least_sample
+from gpu_cd.inference.laws import BinomialLaw, EstimatedLaw, Law, least_sample
 from gpu_cd.inference.power import Tally, summarize
-from gpu_cd.simulation.series import EDGES, Measure, Series, Stream, blocks
+from gpu_cd.inference.tests import EDGES, Measure
+from gpu_cd.simulation.series import Series, Stream, blocks, read_law
 from gpu_cd.simulation.study import Study
 from gpu_cd.simulation.trial import KNOWN, Trial
 from gpu_cd.store import Store
@@ -26,7 +27,8 @@ log = logging.getLogger(__name__)
 SETTINGS = ["p0_known", "seed"]
 COLUMNS = [
     *("test", "level", "replicates", "threshold", "size", "power", "power_low", "power_high"),
-    *("risk", "min_risk", "undecided", "undecided_null", "risk_floor", "calibration", *SETTINGS),
+    *("risk", "min_risk", "undecided", "undecided_null", "overlap", "risk_floor"),
+    *("calibration", *SETTINGS, "options"),
 ]
 
 
@@ -35,7 +37,7 @@ class Scorer:
 
     def __init__(self, store: Store) -> None:
         self.store = store
-        self._sampled_law = functools.lru_cache(maxsize=256)(self._read_law)
+        self._sampled_law = functools.lru_cache(maxsize=256)(functools.partial(read_law, store))
         self._null_tallies: dict[Any, Tally] = {}
         self._null: Any = None
         self._floor = functools.lru_cache(maxsize=1)(risk_floor)
@@ -52,11 +54,6 @@ class Scorer:
         if (count, size) == (trial.replicates, trial.calibration):
             return trial
         return dataclasses.replace(trial, replicates=count, calibration=size)
-
-    def _read_law(self, series: Series, size: int) -> SampledLaw:
-        values = self.store.read(series.id, 0, size)
-        bounds = None if values.lower is values.upper else (values.lower, values.upper)
-        return SampledLaw(values.value, series.measure.statistic.tolerance, bounds)
 
     def law(self, trial: Trial, measure: Measure, streams: dict[int, Stream]) -> Law:
         null = trial.cell.null
@@ -92,7 +89,9 @@ class Scorer:
             **cell.parameters,
             **{name: getattr(trial, name) for name in COLUMNS if hasattr(trial, name)},
             **summarize(self._null_tallies[key], self._tally(trial, laws, alternative)),
-            "threshold": laws[0].threshold(trial.level),
+            "threshold": laws[0].threshold(trial.level)
+            if len(laws) == 1
+            else trial.level / len(laws),
             "risk_floor": self._floor(cell) if isinstance(cell, PlantedSubgraph) else np.nan,
         }
 

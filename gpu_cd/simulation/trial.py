@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from gpu_cd.errors import InputError
+from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.graphs import ErdosRenyi
+from gpu_cd.inference import tests
 from gpu_cd.inference.anchors import Anchors
 from gpu_cd.inference.laws import least_sample
-from gpu_cd.simulation.series import EDGES, Measure, Series, Stream, blocks
+from gpu_cd.inference.tests import EDGES, Measure
+from gpu_cd.simulation.series import Series, Stream, blocks
 from gpu_cd.store import Store
 
 MOST_UNASKED = 20_000  # the calibration sample is raised this far, if need be, without asking
@@ -21,12 +23,13 @@ class Unusable(Exception):
     """A test that has no meaning in this study. It is listed as skipped."""
 
 
-def _calibration_size(study: Any, test: str, level: float) -> int:
-    asked, least = study.calibration or study.replicates, least_sample(level)
+def _calibration_size(study: Any, test: str, level: float, parts: int) -> int:
+    asked, least = study.calibration or study.replicates, least_sample(level / parts)
     if least > asked and (study.calibration or least > MOST_UNASKED):
+        shared = f", shared among {parts} statistics," if parts > 1 else ""
         raise InputError(
-            f"{test} could never reject at level {level:.3g} with {asked} calibration graphs; "
-            f"set calibration to at least {least}"
+            f"{test} could never reject at level {level:.3g}{shared} with {asked} calibration "
+            f"graphs; set calibration to at least {least}"
         )
     return max(asked, least)
 
@@ -41,17 +44,28 @@ class Trial:
     level: float
     seed: int
     p0_known: bool
+    options: str  # those that the study set and this test uses, in words
 
     @classmethod
     def plan(cls, study: Any, cell: Any, test: str) -> "Trial":
-        known = study.p0_known
-        if test == "total_degree" and not known:
+        known = study.p0_known and test not in tests.ALWAYS_ESTIMATES_P0
+        if test in tests.NEEDS_P0 and not known:
             raise Unusable("it cannot be calibrated without knowing p0")
-        options = {"n": getattr(cell, "n", None), "p0": cell.null.p if known else None}
-        measures = (Measure.of(test, cell.N, **options),)
+        options = {
+            key: getattr(cell, key) for key in ("n", "p1", "background") if hasattr(cell, key)
+        }
+        options |= ({"p0": cell.null.p} if known else {}) | study.options
+        try:
+            measures = tests.measures(test, cell.N, options)
+        except (InputError, TooLarge) as error:
+            raise Unusable(str(error).removeprefix(f"{test} ")) from error
         exact = measures == (EDGES,)
-        size = 0 if exact else _calibration_size(study, test, study.level / len(measures))
-        return cls(cell, test, measures, study.replicates, size, study.level, study.seed, known)
+        size = 0 if exact else _calibration_size(study, test, study.level, len(measures))
+        used = {"sizes"} if test == "adaptive_scan" else set()
+        used |= {key for measure in measures for key, _ in measure.options}
+        words = " ".join(f"{key}={value}" for key, value in study.options.items() if key in used)
+        settings = study.level, study.seed, known, words or "default"
+        return cls(cell, test, measures, study.replicates, size, *settings)
 
     @functools.cached_property
     def streams(self) -> tuple[Stream, Stream]:

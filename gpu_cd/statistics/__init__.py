@@ -1,9 +1,13 @@
 """Test statistics: a batch of graphs in, a value with bounds out."""
 
-from gpu_cd.statistics import degrees, spectra, triangles
-from gpu_cd.statistics.registry import STATISTICS, compute, find_statistic, register_statistic
+from functools import partial
+
+from gpu_cd.statistics import degrees, likelihood_ratio, scan, spectra, subgraphs, triangles
+from gpu_cd.statistics.registry import STATISTICS, register_statistic
 from gpu_cd.statistics.statistic import Result, Statistic
 from gpu_cd.statistics.w2 import w2, w2_spectrum
+
+_searching = partial(Statistic, searches=True)
 
 for _statistic in (
     Statistic("total_degree", degrees.total_degree),
@@ -12,16 +16,19 @@ for _statistic in (
     Statistic("w2_top", spectra.w2_top, tolerance=2 * spectra.TOLERANCE),
     Statistic("spectral", spectra.spectral, tolerance=2 * spectra.TOLERANCE),
     Statistic("signed_triangles", triangles.signed_triangles),
+    Statistic("search_scan", scan.search_scan),
+    _searching("scan", scan.scan, bytes_per_pair=0.75),
+    _searching("glr", scan.glr, bytes_per_pair=0.75),
+    _searching("clique_number", subgraphs.clique_number),
+    _searching("densest_subgraph", subgraphs.densest_subgraph),
+    _searching("densest_at_least", subgraphs.densest_at_least),
+    _searching(
+        "likelihood_ratio",
+        likelihood_ratio.likelihood_ratio,
+        bytes_per_pair=2,
+        check=likelihood_ratio.check,
+    ),
 ):
     register_statistic(_statistic)
 
-__all__ = [
-    "STATISTICS",
-    "Result",
-    "Statistic",
-    "compute",
-    "find_statistic",
-    "register_statistic",
-    "w2",
-    "w2_spectrum",
-]
+__all__ = ["STATISTICS", "Result", "Statistic", "register_statistic", "w2", "w2_spectrum"]

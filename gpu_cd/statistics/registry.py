@@ -1,19 +1,35 @@
-"""Statistics by name."""
+"""Statistics by name, and their options."""
 
 import inspect
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from gpu_cd.errors import InputError, probability, unknown, whole_number
-from gpu_cd.graphs import as_batch
-from gpu_cd.statistics.statistic import Result, Statistic
+from gpu_cd.statistics.statistic import Statistic
 
 STATISTICS: dict[str, Statistic] = {}
 
+
+def _sizes(name: str, value: Any) -> tuple[int, ...]:
+    if not isinstance(value, Iterable) or isinstance(value, str) or not (sizes := list(value)):
+        raise InputError(f"{name} must be a list of community sizes, not {value!r}")
+    return tuple(sorted({whole_number("each size", size, 2) for size in sizes}))
+
+
+def _count(name: str, value: Any) -> int:
+    return whole_number(name, value, 1)
+
+
 # Options that any statistic accepts, and ignores if it has no use for them.
-COMMON_OPTIONS = {
-    "n": lambda value: whole_number("n", value, 1),
-    "p0": lambda value: probability("p0", value),
-    "tol": lambda value: probability("tol", value, strict=True),
+COMMON_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
+    "n": _count,
+    "p0": probability,
+    "p1": probability,
+    "background": probability,
+    "tol": lambda name, value: probability(name, value, strict=True),
+    "budget": _count,
+    "moves": _count,
+    "sizes": _sizes,
 }
 
 
@@ -22,31 +38,26 @@ def register_statistic(statistic: Statistic) -> None:
     STATISTICS[statistic.name] = statistic
 
 
-def find_statistic(name: str) -> Statistic:
-    if not isinstance(name, str) or name not in STATISTICS:
-        raise unknown("test", name, STATISTICS)
-    return STATISTICS[name]
+def checked_options(given: dict[str, Any], statistics: Iterable[Statistic]) -> dict[str, Any]:
+    """The options that are not None. Each must be common, or belong to one of the statistics."""
+    own = {key for statistic in statistics for key in statistic.options}
+    for key in given.keys() - own - COMMON_OPTIONS.keys():
+        raise unknown("option", key, [*COMMON_OPTIONS, *own])
+    return {
+        key: COMMON_OPTIONS[key](key, value) if key in COMMON_OPTIONS else value
+        for key, value in given.items()
+        if value is not None
+    }
 
 
-def resolve_options(statistic: Statistic, N: int, given: dict[str, Any]) -> dict[str, Any]:
-    """All of the statistic's options, checked, with defaults for those absent or None."""
-    options = dict(statistic.options)
-    for key, value in given.items():
-        if key not in options and key not in COMMON_OPTIONS:
-            raise unknown(f"option of {statistic.name}", key, {**COMMON_OPTIONS, **options})
-        if value is not None:
-            checked = COMMON_OPTIONS[key](value) if key in COMMON_OPTIONS else value
-            if key in options:
-                options[key] = checked
+def resolve_options(statistic: Statistic, N: int, checked: dict[str, Any]) -> dict[str, Any]:
+    """All of the statistic's own options, with defaults for those that are not given."""
+    options = {key: checked.get(key, default) for key, default in statistic.options.items()}
     for key, value in options.items():
         if value is inspect.Parameter.empty:
             raise InputError(f"{statistic.name} needs a value for {key}")
     if (options.get("n") or 0) > N:
         raise InputError(f"n={options['n']} exceeds the graph's {N} nodes")
+    if statistic.check:
+        statistic.check(N, **options)
     return options
-
-
-def compute(name: str, graphs: Any, **options: Any) -> Result:
-    """The statistic `name` of each graph in a batch, or of a single graph."""
-    statistic, batch = find_statistic(name), as_batch(graphs)
-    return statistic(batch, **resolve_options(statistic, batch.N, options))

@@ -29,13 +29,18 @@ class Result:
 class Statistic:
     """A named function of a batch, whose large values speak for a community.
 
-    The function's further parameters are its options. Sweeps supply `n` and `p0`.
+    The function's further parameters are its options; sweeps supply `n`, `p0` and `p1`. It returns
+    a Result, or an array of exact values. If the statistic `searches`, the function does only the
+    batch's work on the device, and returns a `Search` for the CPU to run on each graph.
     """
 
     name: str
-    function: Callable[..., Any]  # returns a Result, or an array of exact values
+    function: Callable[..., Any]
     tolerance: float = 1e-9  # values this close, relative to their size, are ties
     version: int = 1  # raise it when values change, so that stores do not mix old and new
+    searches: bool = False
+    bytes_per_pair: float = 0  # memory for each graph of a batch, over N²
+    check: Callable[..., None] | None = None  # of (N, **options): refuses what it cannot do
 
     @functools.cached_property
     def options(self) -> dict[str, Any]:
@@ -44,6 +49,7 @@ class Statistic:
         return {parameter.name: parameter.default for parameter in parameters}
 
     def __call__(self, graphs: GraphBatch, **options: Any) -> Result:
+        """For a statistic that does not search."""
         found = self.function(graphs, **options)
         return found if isinstance(found, Result) else Result.exact(np.asarray(found))
 

@@ -27,6 +27,12 @@ class Segment(NamedTuple):
     start: int
     stop: int
     columns: Sequence[str]
+    revision: str  # tells apart the stages of a search; empty for values that are final
+
+    @classmethod
+    def of(cls, series: str, start: int, values: Values) -> "Segment":
+        revision = _checksum([values])[:16] if "tried" in values.columns else ""
+        return cls(series, start, start + len(values), tuple(sorted(values.columns)), revision)
 
 
 class Damaged(Exception):
@@ -37,7 +43,7 @@ def _checksum(parts: Iterable[Values]) -> str:
     digest = hashlib.sha256()
     for part in parts:
         for name in sorted(part.columns):
-            digest.update(np.ascontiguousarray(part.columns[name]))
+            digest.update(np.ascontiguousarray(part.columns[name]).data)
     return digest.hexdigest()
 
 
@@ -96,7 +102,10 @@ def _header(file: Any, path: Path) -> tuple[list[Segment], str]:
     if content_id([header["format"], header["segments"]]) != path.stem:
         raise ValueError("its contents do not match its name")
     check_format(header["format"], path)
-    segments = [Segment(*place, tuple(columns)) for *place, columns in header["segments"]]  # type: ignore[call-arg]
+    segments = [
+        Segment(series, start, stop, tuple(columns), revision)
+        for series, start, stop, columns, revision in header["segments"]
+    ]
     return segments, header["checksum"]
 
 

@@ -106,7 +106,7 @@ class Store:
         return assemble(stop - start, parts)
 
     def add(self, series: str, description: Any, start: int, values: Values) -> None:
-        segment = Segment(series, start, start + len(values), tuple(sorted(values.columns)))
+        segment = Segment.of(series, start, values)
         self._unwritten[segment], self._index[series][segment] = values, None
         self._descriptions[series] = description
         self._rows += len(values)
@@ -114,14 +114,15 @@ class Store:
             self.flush()
 
     def flush(self) -> None:
-        """Write what has been added as one chunk, joining the segments that follow one another."""
+        """Write what has been added as one chunk, joining the segments that touch."""
         if self._unwritten:
             runs: list[list[Segment]] = []
+            reached = "", 0
             for segment in sorted(self._unwritten):
-                if runs and (runs[-1][-1].series, runs[-1][-1].stop) == segment[:2]:
-                    runs[-1].append(segment)
-                else:
-                    runs.append([segment])
+                if segment[:2] > reached:
+                    runs.append([])
+                runs[-1].append(segment)
+                reached = max(reached, (segment.series, segment.stop))
             parts = dict(map(self._joined, runs))
             path = write_chunk(self.root / "chunks", parts, self._descriptions, self._device)
             for segment in self._unwritten:
@@ -134,9 +135,9 @@ class Store:
         self._rows, self._last_write = 0, time.monotonic()
 
     def _joined(self, run: list[Segment]) -> tuple[Segment, Values]:
-        start, stop = run[0].start, run[-1].stop
+        start, stop = run[0].start, max(segment.stop for segment in run)
         values = assemble(stop - start, [(s.start - start, self._unwritten[s]) for s in run])
-        return Segment(run[0].series, start, stop, tuple(sorted(values.columns))), values
+        return Segment.of(run[0].series, start, values), values
 
     def add_study(self, description: dict[str, Any]) -> None:
         """Record what was asked for, so that the table can be made from the store alone."""

@@ -97,7 +97,7 @@ def test_a_test_is_never_silently_powerless(caplog):
 def test_corners(parameters, p0_known):
     table = cd.power(cd.PlantedSubgraph(*parameters), SAMPLED, 40, p0_known=p0_known)
     assert (table["size"] == 0).all() and (table["undecided"] == 0).all()
-    assert table.notna().all(axis=None)
+    assert table.drop(columns="overlap").notna().all(axis=None)
 
 
 def test_memory_is_flat_in_the_replicates(monkeypatch):

@@ -1,0 +1,1 @@
+"""Solvers for one graph at a time, on the CPU. Plain arrays in and out."""

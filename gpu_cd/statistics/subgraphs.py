@@ -1,0 +1,31 @@
+"""The largest clique and the densest subgraph."""
+
+from gpu_cd.graphs import GraphBatch
+from gpu_cd.solvers.clique import solve_clique
+from gpu_cd.solvers.densest import solve_densest
+from gpu_cd.solvers.outcome import Solved, Window
+from gpu_cd.statistics.searching import Search
+
+BUDGET = 2 * 10**7  # steps for each graph: a few seconds
+
+
+def clique_number(graphs: GraphBatch, budget: int = BUDGET) -> Search:
+    """Section 2."""
+    lists = graphs.layout.neighbour_lists()
+    return lambda index, window: solve_clique(*lists(index), budget, window)
+
+
+def densest_at_least(graphs: GraphBatch, n: int) -> Search:
+    """The most edges per node among n nodes or more (5.2.2), within a factor of two."""
+    lists = graphs.layout.neighbour_lists()
+
+    def search(index: int, window: Window) -> Solved:
+        outcome = solve_densest(*lists(index), n)
+        return Solved(outcome, outcome)
+
+    return search
+
+
+def densest_subgraph(graphs: GraphBatch) -> Search:
+    """The most edges per node, exactly. The set is the largest that attains it."""
+    return densest_at_least(graphs, 1)
