@@ -17,6 +17,8 @@ budget: null       # steps that an exact search may spend on one graph
 moves: null        # moves of search_scan, which also starts the exact scan
 sizes: null        # the list of sizes that adaptive_scan tries
 tol: null          # the relative gap at which a semidefinite program is solved
+iterations: null   # the most that its solver may take
+solver: null       # native, or scs or clarabel through CVXPY
 options: {}        # any others, such as +options.n=12 to scan for a size that is not the true one
 
 store: results/default

@@ -9,7 +9,15 @@ from typing import Any
 from gpu_cd.version import __version__
 
 _MODULES = {
-    "errors": ["Error", "InputError", "ImpossibleModel", "TooLarge", "DeviceError", "StoreError"],
+    "errors": [
+        "Error",
+        "InputError",
+        "ImpossibleModel",
+        "TooLarge",
+        "DeviceError",
+        "StoreError",
+        "SolverError",
+    ],
     "backend.threads": ["set_threads"],
     "graphs": ["GraphBatch", "Model", "ErdosRenyi", "PlantedSubgraph", "register_model"],
     "statistics": ["Result", "Statistic", "register_statistic", "w2", "w2_spectrum"],

@@ -27,6 +27,10 @@ class DeviceError(Error, RuntimeError):
     """The requested device is missing or gives wrong answers."""
 
 
+class SolverError(Error, RuntimeError):
+    """An outside solver that gave no answer."""
+
+
 class StoreError(Error):
     """A store that cannot be read or written."""
 

@@ -1,5 +1,6 @@
 """Graphs for tests, made without the product's sampler, and the suite's false-alarm rate."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -52,3 +53,12 @@ def special_graphs(N):
 def graphs(sizes):
     densities = st.sampled_from([0, 0.02, 0.1, 0.3, 0.5, 0.8, 0.97, 1])
     return st.builds(random_graph, sizes, densities, st.integers(0, 2**32))
+
+
+def reference(name):
+    """The cases in tests/reference, each with its adjacency matrix as "W"."""
+    cases = json.loads((ROOT / "tests" / "reference" / name).read_text())
+    return [
+        pytest.param(case | {"W": from_edges(case["N"], case["edges"])}, id=case["name"])
+        for case in cases
+    ]

@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 import psutil
 from llvmlite import binding
-from threadpoolctl import threadpool_limits
 
 from gpu_cd.backend.device import SMALL_BYTES, Device, Kernel
 from gpu_cd.backend.dialect import Array
 from gpu_cd.backend.native import native
-from gpu_cd.backend.threads import parallel_map, thread_count
+from gpu_cd.backend.threads import ONE_BLAS_THREAD, parallel_map, thread_count
 
 CACHE_LINE = 64
 WORK_PER_THREAD = 200_000  # less than this is done before another thread would wake
@@ -57,7 +56,7 @@ class Cpu(Device):
         parts = min(len(matrices), thread_count())
         if parts <= 1:
             return np.linalg.eigvalsh(matrices)
-        with threadpool_limits(1):
+        with ONE_BLAS_THREAD:
             pieces = parallel_map(np.linalg.eigvalsh, np.array_split(matrices, parts))
             return np.concatenate(list(pieces))
 

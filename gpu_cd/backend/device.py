@@ -62,12 +62,12 @@ class Device(abc.ABC):
         """Refuse at once what cannot fit."""
         if needed > SMALL_BYTES and needed > (free := self.free_memory()):
             raise TooLarge(
-                f"{purpose} would need {_in_units(needed)} of memory, "
-                f"but the {self.name.upper()} has {_in_units(free)} free"
+                f"{purpose} would need {in_units(needed)} of memory, "
+                f"but the {self.name.upper()} has {in_units(free)} free"
             )
 
 
-def _in_units(size: float) -> str:
+def in_units(size: float) -> str:
     for unit in ("MiB", "GiB", "TiB"):
         if (amount := size / (1 << 20)) < 1024:
             return f"{amount:.1f} {unit}"

@@ -2,14 +2,16 @@
 
 import contextlib
 import functools
+import importlib
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numba
+from threadpoolctl import ThreadpoolController
 
 from gpu_cd.errors import whole_number
 
@@ -88,3 +90,30 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T], width: int = 0)
                 yield tasks.next_result()
         while tasks:
             yield tasks.next_result()
+
+
+class _OneBlasThread:
+    """A context, shared by any number of threads, in which BLAS starts none of its own."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+        self._limit: Any = None
+
+    @functools.cached_property
+    def _libraries(self) -> ThreadpoolController:
+        importlib.import_module("scipy.linalg")  # compiled code calls SciPy's BLAS
+        return ThreadpoolController().select(user_api="blas")
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._limit = self._limit if self._users else self._libraries.limit(limits=1)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+ONE_BLAS_THREAD = _OneBlasThread()

@@ -12,7 +12,7 @@ from gpu_cd.backend.choice import NAMES
 from gpu_cd.errors import InputError, flag, unknown, whole_number
 from gpu_cd.simulation.study import Study, axis, expand_grid
 
-STATISTIC_OPTIONS = ("budget", "moves", "sizes", "tol")
+STATISTIC_OPTIONS = ("budget", "moves", "sizes", "tol", "iterations", "solver")
 
 
 def import_plugins(modules: Any) -> None:

@@ -1,10 +1,22 @@
-"""Checking adjacency matrices that users hand in."""
+"""Dense matrices: how large they may be, and checks on those that users hand in."""
 
 from typing import Any
 
 import numpy as np
 
-from gpu_cd.errors import InputError
+from gpu_cd.backend.device import in_units
+from gpu_cd.errors import InputError, TooLarge
+
+DENSE_NODES = 16_384
+
+
+def check_dense_size(N: int, bytes_per_pair: float, purpose: str) -> None:
+    """Refuse work that needs N x N numbers, and time to match, past the documented size."""
+    if N > DENSE_NODES:
+        raise TooLarge(
+            f"{purpose} needs dense matrices, which stop at N={DENSE_NODES}; "
+            f"at N={N} one graph would take {in_units(bytes_per_pair * N * N)}"
+        )
 
 
 def _first(faults: np.ndarray, stacked: bool) -> tuple[tuple[int, ...], str]:

@@ -53,7 +53,7 @@ def _values(batch: Batch, graphs: GraphBatch, ends: list[Window], solved: list[S
     """`tried` is the highest floor of a window for which the search has nothing more to give."""
     firsts, finals = zip(*solved, strict=True)
     tried = [
-        np.inf if final.finished else -np.inf if end.decides(*final[:2]) else end.low
+        np.inf if final.finished else np.nan if end.decides(*final[:2]) else end.low
         for final, end in zip(finals, ends, strict=True)
     ]
     lower, upper = np.array([final[:2] for final in finals]).T

@@ -2,12 +2,23 @@
 
 from functools import partial
 
-from gpu_cd.statistics import degrees, likelihood_ratio, scan, spectra, subgraphs, triangles
+from gpu_cd.statistics import (
+    degrees,
+    likelihood_ratio,
+    relaxations,
+    scan,
+    spectra,
+    subgraphs,
+    triangles,
+)
 from gpu_cd.statistics.registry import STATISTICS, register_statistic
 from gpu_cd.statistics.statistic import Result, Statistic
 from gpu_cd.statistics.w2 import w2, w2_spectrum
 
 _searching = partial(Statistic, searches=True)
+_relaxation = partial(
+    _searching, bytes_per_pair=relaxations.BYTES_PER_PAIR, check=relaxations.check
+)
 
 for _statistic in (
     Statistic("total_degree", degrees.total_degree),
@@ -28,6 +39,9 @@ for _statistic in (
         bytes_per_pair=2,
         check=likelihood_ratio.check,
     ),
+    _relaxation("relaxed_scan", relaxations.relaxed_scan),
+    _relaxation("centered_relaxed_scan", relaxations.centered_relaxed_scan),
+    _relaxation("sparse_eigenvalue", relaxations.sparse_eigenvalue),
 ):
     register_statistic(_statistic)
 

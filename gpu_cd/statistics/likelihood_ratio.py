@@ -22,7 +22,7 @@ def check(N: int, n: int, p0: float | None, **_: Any) -> None:
     if enumeration_steps(N, n) > MOST_STEPS or N > 5000:
         raise TooLarge(
             f"likelihood_ratio cannot enumerate the communities of n={n} among N={N} nodes; "
-            "it reaches n=11 at N=30, 6 at N=70 and 4 at N=280"
+            "it reaches n=12 at N=30, 6 at N=70 and 4 at N=280"
         )
 
 

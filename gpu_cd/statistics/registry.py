@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gpu_cd.errors import InputError, probability, unknown, whole_number
+from gpu_cd.solvers.sdp.with_cvxpy import SOLVERS
 from gpu_cd.statistics.statistic import Statistic
 
 STATISTICS: dict[str, Statistic] = {}
@@ -14,6 +15,12 @@ def _sizes(name: str, value: Any) -> tuple[int, ...]:
     if not isinstance(value, Iterable) or isinstance(value, str) or not (sizes := list(value)):
         raise InputError(f"{name} must be a list of community sizes, not {value!r}")
     return tuple(sorted({whole_number("each size", size, 2) for size in sizes}))
+
+
+def _solver(name: str, value: Any) -> str:
+    if (solver := str(value).lower()) not in ("native", *SOLVERS):
+        raise unknown(name, value, ("native", *SOLVERS))
+    return solver
 
 
 def _count(name: str, value: Any) -> int:
@@ -30,6 +37,8 @@ COMMON_OPTIONS: dict[str, Callable[[str, Any], Any]] = {
     "budget": _count,
     "moves": _count,
     "sizes": _sizes,
+    "iterations": _count,
+    "solver": _solver,
 }
 
 
