@@ -8,6 +8,7 @@ import gpu_cd as cd
 from gpu_cd.backend import choice
 from gpu_cd.cli.main import main
 from tests import emulator
+from tests.layouts import LAYOUTS, forced
 
 settings.register_profile(
     "seeded",
@@ -46,6 +47,12 @@ def gpu(request):
 @pytest.fixture
 def emulated():
     return _device("emulator")
+
+
+@pytest.fixture(params=LAYOUTS, ids=lambda layout: layout.__name__)
+def layout(request):
+    with forced(request.param):
+        yield request.param
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,17 @@ import gpu_cd as cd
 from experiments.benchmarks.timing import HEADER
 from gpu_cd.backend.choice import cupy_packages, get_device
 
-SUITES = ("sampling", "square", "eigenvalue", "combinatorial", "reach", "relaxation", "commands")
+SUITES = (
+    "sampling",
+    "square",
+    "eigenvalue",
+    "sparse",
+    "layouts",
+    "combinatorial",
+    "reach",
+    "relaxation",
+    "commands",
+)
 PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")
 
 

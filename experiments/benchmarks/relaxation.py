@@ -18,7 +18,7 @@ PEER_SECONDS = 30
 
 
 def scs(B: np.ndarray, n: int, truth: float, gap: float) -> float:
-    """One solve, at the loosest accuracy that lands within `gap` of the truth. It proves nothing."""
+    """One solve, without proof, at the loosest accuracy that lands within `gap` of the truth."""
     for accuracy in 10 * gap / 3.0 ** np.arange(8):
         program, _, scale = formulate(B, n)
         limits = {"eps_abs": accuracy, "eps_rel": accuracy, "time_limit_secs": PEER_SECONDS}

@@ -44,6 +44,9 @@ class Cpu(Device):
     def teams(self, count: int, work: float) -> int:
         return max(1, min(count, thread_count(), int(count * work / WORK_PER_THREAD)))
 
+    def parts(self, count: int, most: int) -> int:
+        return 1  # so threads need no atomic operations
+
     def launch(self, kernel: Kernel, teams: int, warps: int, *args: Any) -> None:
         body = native(kernel.body)
         for _ in parallel_map(lambda index: body((index, teams), *args), range(teams), teams):

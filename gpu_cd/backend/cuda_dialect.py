@@ -27,7 +27,8 @@ exchange = create_ufunc(
     "out0 = __shfl_xor_sync(0xffffffffu, in0, (int)in1)",
 )
 root, logarithm = cupy.sqrt, cupy.log
-scratch, barrier = jit.shared_memory, jit.syncthreads
+scratch, add_to = jit.shared_memory, jit.atomic_add
+barrier, warp_barrier = jit.syncthreads, jit.syncwarp
 i32, u32, i64, u64, f64 = np.int32, np.uint32, np.int64, np.uint64, np.float64
 
 
@@ -103,6 +104,10 @@ def lane_sum(value: Lanes) -> Any:
     for step in range(5):
         value += exchange(value, 1 << step)
     return value
+
+
+def thread_sum(value: Any) -> Any:
+    return lane_sum(value)
 
 
 def lane_max(value: Lanes) -> Any:

@@ -41,6 +41,10 @@ class Device(abc.ABC):
         """How many teams should share `count` items of about `work` machine words each."""
 
     @abc.abstractmethod
+    def parts(self, count: int, most: int) -> int:
+        """Into how many parts, up to `most`, each of `count` graphs is split among teams."""
+
+    @abc.abstractmethod
     def launch(self, kernel: Kernel, teams: int, warps: int, *args: Any) -> None:
         """Run `kernel`. Each team has work for up to `warps` warps."""
 

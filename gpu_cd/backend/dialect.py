@@ -52,6 +52,22 @@ def barrier() -> None:
     """Wait for the whole team, and see what it wrote."""
 
 
+def warp_barrier() -> None:
+    """Wait for the warp, and see what it wrote."""
+
+
+def add_to(array: Array, index: int, amount: Any) -> Any:
+    """array[index] += amount, atomically on a GPU. Returns the old value."""
+    old = array[index]
+    array[index] = old + amount
+    return old
+
+
+def thread_sum(value: Any) -> Any:
+    """The sum over a warp's threads of a scalar that each found in a loop over `thread()`."""
+    return value
+
+
 def team_sum(value: Any) -> Any:
     """The sum over the team's warps of a float64 that each warp agrees on. Also a barrier."""
     return value

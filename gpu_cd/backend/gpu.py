@@ -35,6 +35,9 @@ class Gpu(Device):
         most = BLOCKS_PER_MULTIPROCESSOR * self._properties["multiProcessorCount"]
         return max(1, min(count, most))
 
+    def parts(self, count: int, most: int) -> int:
+        return max(1, min(most, self.teams(count * most, 0) // max(1, count)))
+
     def launch(self, kernel: Kernel, teams: int, warps: int, *args: Any) -> None:
         if kernel not in self._verified:
             self._verify(kernel)

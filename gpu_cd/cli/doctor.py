@@ -20,10 +20,10 @@ def _version(package: str) -> str:
 
 
 def _failures(device: Any) -> list[str]:
-    from gpu_cd.kernels import KERNELS
+    from gpu_cd.kernels import all_kernels
 
     failed = []
-    for kernel in KERNELS:
+    for kernel in all_kernels():
         began = time.perf_counter()
         try:
             verdict = "ok" if kernel.known_answer(device) else "FAILED: wrong answer"

@@ -1,6 +1,6 @@
 """A batch of graphs on one device."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from gpu_cd.backend.choice import get_device
 from gpu_cd.backend.cpu import CPU
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import Array
+from gpu_cd.graphs import choice
 from gpu_cd.graphs.bit_matrices import BitMatrices
-from gpu_cd.graphs.dense import checked_adjacency
+from gpu_cd.graphs.dense import check_dense_size, checked_adjacency
 from gpu_cd.graphs.layout import Layout
 
 
@@ -35,7 +36,24 @@ class GraphBatch:
     @classmethod
     def from_dense(cls, array: Any, device: str | Device = "auto") -> "GraphBatch":
         """From symmetric 0/1 matrices with a zero diagonal: (count, N, N) or (N, N)."""
-        return cls(BitMatrices.from_dense(get_device(device), checked_adjacency(array)))
+        joined, chosen = checked_adjacency(array), get_device(device)
+        N = joined.shape[1]
+        if choice.choose_layout(N, np.count_nonzero(joined) / max(1, joined.size)) is BitMatrices:
+            return cls(BitMatrices.from_dense(chosen, joined))
+        pairs = (np.array(W.nonzero()) for W in joined)
+        return cls.from_edges(N, [both[:, both[0] > both[1]] for both in pairs], chosen)
+
+    @classmethod
+    def from_edges(
+        cls, N: int, graphs: Sequence[np.ndarray], device: str | Device = "auto"
+    ) -> "GraphBatch":
+        """From an integer array (2, edges) for each graph, which must have no loops or repeats."""
+        most = max((pairs.shape[1] for pairs in graphs), default=0) / max(1, pair_count(N))
+        layout, chosen = choice.choose_layout(N, most), get_device(device)
+        chosen.require(
+            len(graphs) * layout.bytes_per_graph(N, most), f"{len(graphs)} graph(s) at N={N}"
+        )
+        return cls(layout.from_edges(chosen, N, graphs))
 
     @property
     def N(self) -> int:
@@ -54,12 +72,8 @@ class GraphBatch:
     def __getitem__(self, index: Any) -> "GraphBatch":
         rows: Any = index
         if not (isinstance(index, slice) and index.step is None):
-            rows = np.atleast_1d(np.arange(len(self))[index])
-        members = self._members
-        if members is not None:
-            members = members[
-                rows if isinstance(rows, slice) else self.layout.device.xp.asarray(rows)
-            ]
+            rows = self.layout.device.xp.asarray(np.atleast_1d(np.arange(len(self))[index]))
+        members = None if self._members is None else self._members[rows]
         return GraphBatch(self.layout.take(rows), members)
 
     def pieces(self, bytes_per_graph: int, purpose: str) -> Iterator[tuple[slice, "GraphBatch"]]:
@@ -69,10 +83,11 @@ class GraphBatch:
         step = device.batch_size(bytes_per_graph)
         for start in range(0, len(self), step):
             rows = slice(start, start + step)
-            yield rows, self[rows]
+            yield rows, self[rows] if step < len(self) else self
 
     def to_dense(self) -> np.ndarray:
         """The adjacency matrices, as a NumPy uint8 array (count, N, N)."""
+        check_dense_size(self.N, 1, "to_dense")
         CPU.require(len(self) * self.N**2 * 5 // 4, f"{len(self)} dense graph(s) at N={self.N}")
         return self.layout.to_dense()
 

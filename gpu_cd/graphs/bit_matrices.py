@@ -1,41 +1,52 @@
 """Graphs held as bit-packed adjacency matrices."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import Self
 
 import numpy as np
 
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import LANES, Array
-from gpu_cd.graphs.layout import Layout
-from gpu_cd.kernels import bernoulli, common_neighbours, degrees, lanczos, packing, planting, tabu
+from gpu_cd.graphs.layout import Layout, Replicates
+from gpu_cd.kernels import bernoulli, bit_walks, common_neighbours, degrees, packing, planting
+from gpu_cd.kernels.planting import Community
 
 
-@dataclass(frozen=True, eq=False)
 class BitMatrices(Layout):
-    device: Device
-    N: int
-    bits: Array  # as kernels/bernoulli.py describes
+    def __init__(self, device: Device, N: int, bits: Array) -> None:
+        super().__init__(device, N)
+        self.bits = bits  # as kernels/bernoulli.py describes
 
     @staticmethod
-    def bytes_per_graph(N: int) -> int:
+    def bytes_per_graph(N: int, density: float = 1) -> int:
         return 4 * LANES * bernoulli.word_count(N) ** 2
 
     @classmethod
-    def bernoulli(
-        cls, device: Device, N: int, p: float, key: np.uint64, start: int, count: int
+    def bernoulli(cls, replicates: Replicates, N: int, p: float, purpose: str) -> Self:
+        place = replicates.key(purpose), replicates.start, replicates.count
+        return cls(replicates.device, N, bernoulli.sample_bits(replicates.device, N, p, *place))
+
+    @classmethod
+    def planted(
+        cls, replicates: Replicates, N: int, p0: float, community: Community, p1: float
     ) -> Self:
-        return cls(device, N, bernoulli.sample_bits(device, N, p, key, start, count))
+        whole = cls.bernoulli(replicates, N, p0, "background")
+        inner = cls.bernoulli(replicates, community.members.shape[1], p1, "community")
+        planting.plant_bits(whole.device, whole.bits, inner.bits, *community)
+        return whole
 
     @classmethod
     def from_dense(cls, device: Device, dense: np.ndarray) -> Self:
         return cls(device, dense.shape[1], device.xp.asarray(packing.pack(dense)))
 
-    def overlay(self, small: Self, members: Array) -> Self:
-        """Add the edges of `small`, whose node k is members[k]. Consumes this object."""
-        planting.overlay(self.device, self.bits, small.bits, members)
-        return self
+    @classmethod
+    def from_edges(cls, device: Device, N: int, graphs: Sequence[np.ndarray]) -> Self:
+        words = bernoulli.word_count(N)
+        bits = np.zeros((len(graphs), words, LANES * words), np.uint32)
+        for own, pairs in zip(bits, graphs, strict=True):
+            u, v = np.hstack([pairs, pairs[::-1]]).astype(np.int64)
+            np.add.at(own.ravel(), (v >> 5) * LANES * words + u, (1 << (v & 31)).astype(np.uint32))
+        return cls(device, N, device.xp.asarray(bits))
 
     def __len__(self) -> int:
         return len(self.bits)
@@ -44,39 +55,28 @@ class BitMatrices(Layout):
     def nbytes(self) -> int:
         return len(self) * self.bytes_per_graph(self.N)
 
-    def take(self, rows: slice | np.ndarray) -> Self:
-        chosen = rows if isinstance(rows, slice) else self.device.xp.asarray(rows)
-        return type(self)(self.device, self.N, self.bits[chosen])
+    def take(self, rows: slice | Array) -> Self:
+        return type(self)(self.device, self.N, self.bits[rows])
 
-    def degree_sums(self) -> np.ndarray:
-        return degrees.degree_sums(self.device, self.bits)
+    def _count_degrees(self) -> Array:
+        return degrees.bit_degrees(self.device, self.bits)
+
+    @property
+    def adjacency(self) -> Array:
+        return self.bits
+
+    def multiply(self, vectors: Array) -> Array:
+        return bit_walks.product(self.device, self.bits, vectors)
 
     def triangles(self) -> np.ndarray:
         return common_neighbours.triangles(self.device, self.bits)
 
-    def top_eigenvalue(
-        self, shift: np.ndarray | None, max_degree: np.ndarray, tolerance: float
-    ) -> np.ndarray:
-        return lanczos.top_eigenvalue(self.device, self.bits, self.N, shift, max_degree, tolerance)
-
-    def _rows(self) -> Array:
-        return packing.bit_rows(self.device, self.bits, self.N)
-
-    def dense_sets(self, n: int, moves: int, ceiling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return tabu.tabu_search(self.device, self._rows(), n, moves, ceiling)
-
-    def bit_rows(self) -> np.ndarray:
-        return self.device.to_host(self._rows())
+    def closed_walks(self, weights: Array) -> np.ndarray:
+        return bit_walks.closed_walks(self.device, self.bits, weights)
 
     def neighbour_lists(self) -> Callable[[int], tuple[np.ndarray, np.ndarray]]:
         rows = self.bit_rows()
         return lambda index: packing.neighbour_lists(rows[index])
 
-    def square(self) -> Array:
-        return common_neighbours.square(self.device, self.bits, self.N)
-
-    def centered(self, shift: np.ndarray) -> Array:
-        return packing.centered_matrices(self.device, self.bits, self.N, shift)
-
-    def to_dense(self) -> np.ndarray:
-        return packing.unpack(self.device.to_host(self.bits), self.N)
+    def as_bits(self) -> Self:
+        return self

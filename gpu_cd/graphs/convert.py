@@ -2,8 +2,26 @@
 
 from typing import Any
 
-from gpu_cd.backend.cpu import CPU
+import numpy as np
+
+from gpu_cd.errors import InputError
 from gpu_cd.graphs.batch import GraphBatch
+
+
+def _from_sparse(matrix: Any) -> GraphBatch:
+    N, W = matrix.shape[0], matrix.tocsr().astype(float)
+    if W.shape != (N, N) or N == 0:
+        raise InputError(f"expected shape (N, N) with N >= 1, not {W.shape}")
+    W.sum_duplicates()
+    W.eliminate_zeros()
+    if (W.data != 1).any():
+        raise InputError(f"an adjacency matrix holds only 0 and 1, not {W.data[W.data != 1][0]}")
+    if W.diagonal().any():
+        raise InputError(f"the diagonal must be zero, but node {W.diagonal().argmax()} has a loop")
+    if (W != W.T).nnz:
+        raise InputError("the adjacency matrix must be symmetric")
+    pairs = np.array(W.nonzero())
+    return GraphBatch.from_edges(N, [pairs[:, pairs[0] > pairs[1]]])
 
 
 def as_batch(graphs: Any) -> GraphBatch:
@@ -16,7 +34,4 @@ def as_batch(graphs: Any) -> GraphBatch:
         import networkx
 
         graphs = networkx.to_scipy_sparse_array(graphs, weight=None)
-    if hasattr(graphs, "toarray"):
-        CPU.require(12 * graphs.shape[0] ** 2, f"a graph of {graphs.shape[0]} nodes")
-        graphs = graphs.toarray()
-    return GraphBatch.from_dense(graphs)
+    return _from_sparse(graphs) if hasattr(graphs, "tocsr") else GraphBatch.from_dense(graphs)

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from gpu_cd.errors import probability, whole_number
 from gpu_cd.graphs.batch import GraphBatch
-from gpu_cd.graphs.model import Model, Replicates, register_model
+from gpu_cd.graphs.layout import Replicates
+from gpu_cd.graphs.model import Model, register_model
 
 
 @register_model
@@ -19,5 +20,9 @@ class ErdosRenyi(Model):
     def __post_init__(self) -> None:
         self._keep(N=whole_number("N", self.N, 1), p=probability("p", self.p))
 
+    @property
+    def density(self) -> float:
+        return self.p
+
     def draw(self, replicates: Replicates) -> GraphBatch:
-        return GraphBatch(replicates.bernoulli(self.N, self.p, "background"))
+        return GraphBatch(self.layout.bernoulli(replicates, self.N, self.p, "background"))

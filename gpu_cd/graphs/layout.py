@@ -1,20 +1,64 @@
 """The primitives that a way of holding graphs must supply. Statistics use nothing else."""
 
 import abc
-from collections.abc import Callable
-from typing import Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import Array
+from gpu_cd.kernels import common_neighbours, degrees, lanczos, packing, tabu
+from gpu_cd.kernels.philox import make_key
+from gpu_cd.kernels.planting import Community
+
+
+@dataclass(frozen=True)
+class Replicates:
+    """Which graphs to draw, and where."""
+
+    stream: str
+    start: int
+    count: int
+    device: Device
+
+    def key(self, purpose: str) -> np.uint64:
+        """The key of random numbers that are independent of those for any other `purpose`."""
+        return make_key(self.stream, purpose)
 
 
 class Layout(abc.ABC):
-    """Simple undirected graphs on N nodes each. Per-graph results are host arrays."""
+    """Simple undirected graphs on N nodes each.
 
-    device: Device
-    N: int
+    Per-graph results are host arrays. Vectors over the nodes stay on the device, padded with zeros
+    to a multiple of 32.
+    """
+
+    def __init__(self, device: Device, N: int) -> None:
+        self.device, self.N = device, N
+        self._degrees: Array = None
+
+    @staticmethod
+    @abc.abstractmethod
+    def bytes_per_graph(N: int, density: float) -> int: ...
+
+    @classmethod
+    @abc.abstractmethod
+    def bernoulli(cls, replicates: Replicates, N: int, p: float, purpose: str) -> Self:
+        """G(N, p): the same graphs in every layout."""
+
+    @classmethod
+    @abc.abstractmethod
+    def planted(
+        cls, replicates: Replicates, N: int, p0: float, community: Community, p1: float
+    ) -> Self:
+        """G(N, p0), with G(n, p1) in place of the pairs within the community."""
+
+    @classmethod
+    @abc.abstractmethod
+    def from_edges(cls, device: Device, N: int, graphs: Sequence[np.ndarray]) -> Self:
+        """Each graph is a host array (2, edges) without loops or repeats."""
 
     @abc.abstractmethod
     def __len__(self) -> int: ...
@@ -23,47 +67,76 @@ class Layout(abc.ABC):
     @abc.abstractmethod
     def nbytes(self) -> int: ...
 
-    def bytes_each(self, per_pair: float = 0) -> int:
-        """For one graph, and work on it that takes `per_pair` times N² more."""
-        return self.nbytes // max(1, len(self)) + 256 + int(per_pair * self.N**2)
-
     @abc.abstractmethod
-    def take(self, rows: slice | np.ndarray) -> Self:
+    def take(self, rows: slice | Array) -> Self:
         """Some of the graphs."""
 
     @abc.abstractmethod
-    def degree_sums(self) -> np.ndarray:
-        """The sum, sum of squares and maximum of the degrees: int64 (3, count)."""
+    def _count_degrees(self) -> Array: ...
+
+    @property
+    @abc.abstractmethod
+    def adjacency(self) -> Any:
+        """Bit matrices or neighbour lists, for the kernels that take either."""
+
+    @abc.abstractmethod
+    def multiply(self, vectors: Array) -> Array:
+        """W times a float64 vector, for each graph."""
 
     @abc.abstractmethod
     def triangles(self) -> np.ndarray: ...
 
     @abc.abstractmethod
-    def top_eigenvalue(
-        self, shift: np.ndarray | None, max_degree: np.ndarray, tolerance: float
-    ) -> np.ndarray:
-        """Lanczos on W - shift: Ritz value, residual and rounding allowance, (3, count)."""
-
-    @abc.abstractmethod
-    def dense_sets(self, n: int, moves: int, ceiling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The edges and members of the best n-set that the tabu search finds in each graph."""
-
-    @abc.abstractmethod
-    def bit_rows(self) -> np.ndarray:
-        """W on the host, as uint32 (count, N, words): bit b of word w is node 32 w + b."""
+    def closed_walks(self, weights: Array) -> np.ndarray:
+        """tr W⁴ and tr(W³ diag(weights)), as (2, count)."""
 
     @abc.abstractmethod
     def neighbour_lists(self) -> Callable[[int], tuple[np.ndarray, np.ndarray]]:
         """A function of a graph's index: where its nodes' lists start, and the ascending lists."""
 
     @abc.abstractmethod
+    def as_bits(self) -> "Layout":
+        """The same graphs as bit matrices, from which everything dense is made."""
+
+    def bytes_each(self, per_pair: float = 0) -> int:
+        """For one graph, and work on it that takes `per_pair` times N² more."""
+        return self.nbytes // max(1, len(self)) + 256 + int(per_pair * self.N**2)
+
+    def degrees(self) -> Array:
+        if self._degrees is None:
+            self._degrees = self._count_degrees()
+        return self._degrees
+
+    def degree_sums(self) -> np.ndarray:
+        """The sum, sum of squares and maximum of the degrees: int64 (3, count)."""
+        return degrees.degree_sums(self.device, self.degrees())
+
+    def top_eigenvalue(
+        self, shift: np.ndarray | None, max_degree: np.ndarray, tolerance: float
+    ) -> np.ndarray:
+        """Lanczos on W - shift: Ritz value, residual and rounding allowance, (3, count)."""
+        return lanczos.top_eigenvalue(
+            self.device, self.adjacency, self.N, shift, max_degree, tolerance
+        )
+
+    def dense_sets(self, n: int, moves: int, ceiling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The edges and members of the best n-set that the tabu search finds in each graph."""
+        return tabu.tabu_search(
+            self.device, self.adjacency, self.degrees(), self.N, n, moves, ceiling
+        )
+
+    def bit_rows(self) -> np.ndarray:
+        """W on the host, as uint32 (count, N, words): bit b of word w is node 32 w + b."""
+        return self.device.to_host(packing.bit_rows(self.device, self.as_bits().adjacency, self.N))
+
     def square(self) -> Array:
         """W² on the device, as int32 (count, N, at least N); the further columns are zero."""
+        return common_neighbours.square(self.device, self.as_bits().adjacency, self.N)
 
-    @abc.abstractmethod
     def centered(self, shift: np.ndarray) -> Array:
         """W - shift with a zero diagonal, on the device, as float64 (count, N, N)."""
+        return packing.centered_matrices(self.device, self.as_bits().adjacency, self.N, shift)
 
-    @abc.abstractmethod
     def to_dense(self) -> np.ndarray:
         """W on the host, as uint8 (count, N, N)."""
+        return packing.unpack(self.device.to_host(self.as_bits().adjacency), self.N)

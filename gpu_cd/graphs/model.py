@@ -4,31 +4,13 @@ import abc
 import dataclasses
 from typing import Any, ClassVar, TypeVar
 
-import numpy as np
-
 from gpu_cd.backend.choice import get_device
 from gpu_cd.backend.device import Device
-from gpu_cd.errors import InputError, unknown, whole_number
+from gpu_cd.errors import InputError, TooLarge, unknown, whole_number
+from gpu_cd.graphs import choice
 from gpu_cd.graphs.batch import GraphBatch
-from gpu_cd.graphs.bit_matrices import BitMatrices
-from gpu_cd.kernels.philox import REPLICATE_LIMIT, make_key
-
-
-@dataclasses.dataclass(frozen=True)
-class Replicates:
-    """Which graphs to draw, and where."""
-
-    stream: str
-    start: int
-    count: int
-    device: Device
-
-    def key(self, purpose: str) -> np.uint64:
-        """The key of random numbers that are independent of those for any other `purpose`."""
-        return make_key(self.stream, purpose)
-
-    def bernoulli(self, N: int, p: float, purpose: str) -> BitMatrices:
-        return BitMatrices.bernoulli(self.device, N, p, self.key(purpose), self.start, self.count)
+from gpu_cd.graphs.layout import Layout, Replicates
+from gpu_cd.kernels.philox import REPLICATE_LIMIT
 
 
 class Model(abc.ABC):
@@ -40,8 +22,17 @@ class Model(abc.ABC):
     @abc.abstractmethod
     def draw(self, replicates: Replicates) -> GraphBatch: ...
 
+    @property
+    @abc.abstractmethod
+    def density(self) -> float:
+        """The expected fraction of pairs that are joined."""
+
+    @property
+    def layout(self) -> type[Layout]:
+        return choice.choose_layout(self.N, self.density)
+
     def bytes_per_graph(self) -> int:
-        return BitMatrices.bytes_per_graph(self.N)
+        return self.layout.bytes_per_graph(self.N, self.density)
 
     def sample(
         self,
@@ -57,6 +48,8 @@ class Model(abc.ABC):
             raise InputError(f"replicate numbers must stay below 2^48, not reach {start + count}")
         chosen = get_device(device)
         chosen.require(count * self.bytes_per_graph(), f"{count} graph(s) at N={self.N}")
+        if self.N >= 2**31 - 32:
+            raise TooLarge(f"a graph holds up to 2^31 nodes, not {self.N}")
         name = f"{self.name}/{self.N}/{whole_number('seed', seed)}/{stream}"
         return self.draw(Replicates(name, start, count, chosen))
 

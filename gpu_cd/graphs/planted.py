@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpu_cd.errors import ImpossibleModel, flag, probability, whole_number
-from gpu_cd.graphs.batch import GraphBatch
-from gpu_cd.graphs.bit_matrices import BitMatrices
+from gpu_cd.graphs.batch import GraphBatch, pair_count
 from gpu_cd.graphs.erdos_renyi import ErdosRenyi
-from gpu_cd.graphs.model import Model, Replicates, register_model
+from gpu_cd.graphs.layout import Replicates
+from gpu_cd.graphs.model import Model, register_model
 from gpu_cd.kernels.planting import choose_members
 
 
@@ -62,16 +62,17 @@ class PlantedSubgraph(Model):
         solved = solve_background(self.N, self.n, self.p0, self.p1)
         return 0.0 if abs(solved) <= 1e-14 * self.p0 else solved  # zero, but for rounding
 
+    @property
+    def density(self) -> float:
+        inside = pair_count(self.n) / max(1, pair_count(self.N))
+        return inside * self.p1 + (1 - inside) * self.background
+
     def bytes_per_graph(self) -> int:
-        return super().bytes_per_graph() + BitMatrices.bytes_per_graph(self.n) + self.N + 4 * self.n
+        inner = self.layout.bytes_per_graph(self.n, self.p1)
+        return super().bytes_per_graph() + inner + self.N // 8 + 4 * self.n
 
     def draw(self, replicates: Replicates) -> GraphBatch:
-        background, key = self.background, replicates.key("members")
-        members = choose_members(
-            replicates.device, self.N, self.n, key, replicates.start, replicates.count
-        )
-        layout = replicates.bernoulli(self.N, background, "background")
-        if self.p1 > background:  # a second chance raises the community's pairs to p1
-            extra = (self.p1 - background) / (1 - background)
-            layout = layout.overlay(replicates.bernoulli(self.n, extra, "community"), members)
-        return GraphBatch(layout, members)
+        place = replicates.key("members"), replicates.start, replicates.count
+        community = choose_members(replicates.device, self.N, self.n, *place)
+        layout = self.layout.planted(replicates, self.N, self.background, community, self.p1)
+        return GraphBatch(layout, community.members)

@@ -1,22 +1,16 @@
 """Kernels written once for both devices: arrays in, arrays out."""
 
-from gpu_cd.kernels.bernoulli import SAMPLE_BITS
-from gpu_cd.kernels.common_neighbours import SQUARE, TRIANGLES
-from gpu_cd.kernels.degrees import DEGREE_SUMS
-from gpu_cd.kernels.lanczos import TOP_EIGENVALUE
-from gpu_cd.kernels.packing import BIT_ROWS, CENTERED_MATRICES
-from gpu_cd.kernels.planting import CHOOSE_MEMBERS, OVERLAY
-from gpu_cd.kernels.tabu import TABU_SEARCH
+import importlib
+import pkgutil
 
-KERNELS = (
-    SAMPLE_BITS,
-    CHOOSE_MEMBERS,
-    OVERLAY,
-    CENTERED_MATRICES,
-    DEGREE_SUMS,
-    SQUARE,
-    TRIANGLES,
-    TOP_EIGENVALUE,
-    BIT_ROWS,
-    TABU_SEARCH,
-)
+from gpu_cd.backend.device import Kernel
+
+
+def all_kernels() -> list[Kernel]:
+    """Every kernel of this package, for `doctor` and the tests."""
+    modules = (
+        importlib.import_module(each.name)
+        for each in pkgutil.iter_modules(__path__, f"{__name__}.")
+    )
+    found = (value for module in modules for value in vars(module).values())
+    return list(dict.fromkeys(value for value in found if isinstance(value, Kernel)))

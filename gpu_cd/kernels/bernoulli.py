@@ -59,6 +59,10 @@ class Recipe:
     cell_bits: int  # a cell's side is 2 ** cell_bits
     quantiles: np.ndarray  # [k] = 2^63 * P(a cell gets at most k points), while that is below 2^63
 
+    @property
+    def only_points(self) -> bool:
+        return not (self.complement or self.digits)
+
 
 @functools.lru_cache(maxsize=256)
 def recipe(N: int, p: float) -> Recipe:
@@ -153,29 +157,35 @@ def point_count(key: Any, replicate: int, row: int, column: int, quantiles: Arra
     return count + (quantiles[count] <= uniform)
 
 
-def _join(flat: Array, N: int, u: Lanes, v: Lanes, active: Lanes, present: bool) -> None:
+def join_pairs(flat: Array, N: int, u: Lanes, v: Lanes, active: Lanes, present: bool) -> None:
+    """Set or clear the active pairs with v < u < N."""
     padded = (N + LANES - 1) & -LANES
     active = active & (v < u) & (u < N)
     write_bits(flat, (v >> 5) * padded + u, ONE << u32(v & 31), active, present)
     write_bits(flat, (u >> 5) * padded + v, ONE << u32(u & 31), active, present)
 
 
+def cell_points(
+    key: Any, replicate: int, row: int, column: int, cell_bits: int, first: int
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """(u, v) for the cell's points first + lane, and again for first + 32 + lane."""
+    call = i64(lane()) + (FIRST_POINT_CALL + (first >> 1))
+    a, b, c, d = draw(key, replicate, row, column, call)
+    top, left, inside = row << cell_bits, column << cell_bits, (1 << cell_bits) - 1
+    u, v = top + (i64(a) & inside), left + (i64(b) & inside)
+    return u, v, top + (i64(c) & inside), left + (i64(d) & inside)
+
+
 def _scatter_points(
     flat: Array, N: int, key: Any, replicate: int, cell_bits: int, quantiles: Array, present: bool
 ) -> None:
-    cells, inside = ((N - 1) >> cell_bits) + 1, (1 << cell_bits) - 1
-    for row in range(cells):
+    for row in range(((N - 1) >> cell_bits) + 1):
         for column in range((row + warp()) % warps(), row + 1, warps()):
             count = point_count(key, replicate, row, column, quantiles)
-            top, left = row << cell_bits, column << cell_bits
-            for first in range(0, count, 2 * LANES):  # a call gives two points
-                call = i64(lane()) + (FIRST_POINT_CALL + (first >> 1))
-                u0, v0, u1, v1 = draw(key, replicate, row, column, call)
-                point = i64(lane()) + first
-                u, v = top + (i64(u0) & inside), left + (i64(v0) & inside)
-                _join(flat, N, u, v, point < count, present)
-                u, v = top + (i64(u1) & inside), left + (i64(v1) & inside)
-                _join(flat, N, u, v, point + LANES < count, present)
+            for first in range(0, count, 2 * LANES):
+                u0, v0, u1, v1 = cell_points(key, replicate, row, column, cell_bits, first)
+                join_pairs(flat, N, u0, v0, lane() < count - first, present)
+                join_pairs(flat, N, u1, v1, lane() < count - first - LANES, present)
 
 
 def _sample_bits(

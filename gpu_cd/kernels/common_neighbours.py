@@ -34,7 +34,7 @@ SQUARE_SCRATCH = SQUARE_WARPS * TILE
 MIRROR_FROM = 8  # with fewer words a row, computing a tile is cheaper than transposing one
 
 
-def _common(
+def common(
     bits: Array, node: int, start: int, first: int, last: int
 ) -> tuple[Lanes, Lanes, Lanes, Lanes]:
     """Neighbours in words first..last that nodes start + lane share with each of 4 nodes."""
@@ -77,7 +77,7 @@ def _square(team: Team, bits: Array, out: Array) -> None:
         row = turn >> 1 if turn & 1 else words - 1 - (turn >> 1)  # long and short rows alternate
         for column in range(row * mirror + warp(), words, warps()):
             for k in range(0, min(LANES, N - LANES * row), 4):
-                a, b, c, d = _common(bits[graph], LANES * row + k, LANES * column, 0, words)
+                a, b, c, d = common(bits[graph], LANES * row + k, LANES * column, 0, words)
                 store(tile, base + LANES * k, i32(a))
                 store(tile, base + LANES * (k + 1), i32(b))
                 store(tile, base + LANES * (k + 2), i32(c))
@@ -102,8 +102,8 @@ def square(device: Device, bits: Array, N: int) -> Array:
 
 
 def _closed(bits: Array, node: int, start: int, first: int, last: int, joined: Lanes) -> Lanes:
-    """The sum of `_common` over the pairs that are edges, as the low bits of `joined` say."""
-    a, b, c, d = _common(bits, node, start, first, last)
+    """The sum of `common` over the pairs that are edges, as the low bits of `joined` say."""
+    a, b, c, d = common(bits, node, start, first, last)
     zero = u32(0)
     total = select((joined & 1) != 0, a, zero) + select((joined & 2) != 0, b, zero)
     return i64(total + select((joined & 4) != 0, c, zero) + select((joined & 8) != 0, d, zero))

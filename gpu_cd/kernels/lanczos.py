@@ -1,11 +1,12 @@
-"""The largest eigenvalue of W - shift (zero diagonal), by Lanczos straight from the bits.
+"""The largest eigenvalue of W - shift (zero diagonal), by Lanczos on either layout.
 
-Each Lanczos vector is rounded to 32-bit fixed point. Its product with W is then exact, four
-columns at a time from tables of the 16 sums, so that subtracting the shift cancels nothing.
-The rounding is charged to the error bound.
+Each Lanczos vector is rounded to 32-bit fixed point. Its product with W is then exact, so that
+subtracting the shift cancels nothing; the rounding is charged to the error bound. Bit matrices are
+multiplied four columns at a time, from tables of the 16 sums.
 """
 
 import functools
+from typing import Any
 
 import numpy as np
 
@@ -38,13 +39,16 @@ from gpu_cd.backend.dialect import (
     warp,
     warps,
 )
+from gpu_cd.kernels.bernoulli import word_count
+from gpu_cd.kernels.list_walks import multiply_lists
+from gpu_cd.kernels.neighbour_lists import Lists, either_form, known_lists
 from gpu_cd.kernels.packing import known_graphs
 from gpu_cd.kernels.tridiagonal import top_ritz_pair
 
 PANEL = 32  # words whose tables are held at once
 WORD_TABLES = 8 * 16
 PANEL_TABLES = PANEL * WORD_TABLES
-FIRST_CHECK = 6
+FIRST_CHECK, MOST_STEPS = 6, 20_000
 WARPS = 4  # the kernel takes many registers, so more would leave room for only one block
 
 
@@ -58,7 +62,7 @@ def _build_tables(x: Array, word: int, tables: Array, start: int) -> None:
         store(tables, start + LANES * pair, sums)
 
 
-def _multiply(bits: Array, x: Array, y: Array, tables: Array) -> None:
+def _multiply_bits(bits: Array, x: Array, y: Array, tables: Array) -> None:
     """y = W x"""
     words = len(bits)
     for panel in range(0, words, PANEL):
@@ -68,13 +72,13 @@ def _multiply(bits: Array, x: Array, y: Array, tables: Array) -> None:
             _build_tables(x, panel + word, tables, WORD_TABLES * word)
         barrier()
         for start in range(LANES * warp(), LANES * words, LANES * warps()):
-            sums = load(y, start) if panel else spread(i32(0))
+            sums = spread(i32(0))
             for word in range(width):
                 nibbles = load(bits[panel + word], start)
                 for nibble in range(8):
                     table = WORD_TABLES * word + 16 * nibble
                     sums += lookup(tables, table, nibbles >> u32(4 * nibble))
-            store(y, start, sums)
+            store(y, start, load(y, start) + f64(sums) if panel else f64(sums))
 
 
 def _advance(source: Array, factor: float, x: Array, previous: Array) -> float:
@@ -91,12 +95,12 @@ def _advance(source: Array, factor: float, x: Array, previous: Array) -> float:
 def _orthogonalize(
     vectors: Array, w: Array, N: int, shift: float, total: float, link: float, scale: float
 ) -> tuple[float, float]:
-    """w = (W - shift) x less its parts along x and the previous x. Returns alpha and beta."""
-    x, previous, y = vectors[0], vectors[1], vectors[2]
+    """Turn w = W x into (W - shift) x less its parts along x and the previous x: alpha, beta."""
+    x, previous = vectors[0], vectors[1]
     dot, length = spread(0.0), spread(0.0)
     for start in range(LANES * warp(), len(x), LANES * warps()):
         entries = f64(load(x, start))
-        product = f64(load(y, start)) - shift * (total - entries)
+        product = load(w, start) - shift * (total - entries)
         product = select(lane() < N - start, product - link * f64(load(previous, start)), 0.0)
         store(w, start, product)
         dot += product * entries
@@ -121,6 +125,8 @@ def _steps_to_next_check(k: int, residual: float, goal: float, size: float) -> i
 def _top_eigenvalue(
     team: Team,
     bits: Array,
+    starts: Array,
+    neighbours: Array,
     N: int,
     inputs: Array,
     initial: Array,
@@ -142,7 +148,11 @@ def _top_eigenvalue(
         grain = root(f64(N)) / scale  # twice the most that rounding can move a unit vector
         link, size, rounding, check = 0.0, 0.0, 0.0, FIRST_CHECK
         for k in range(1, len(alphas) + 1):
-            _multiply(bits[graph], vectors[0], vectors[2], tables)
+            if bits.shape[1] > 0:
+                _multiply_bits(bits[graph], vectors[0], w, tables)
+            else:
+                multiply_lists(starts[graph], neighbours[graph], vectors[0], w, 0)
+                barrier()
             alpha, beta = _orthogonalize(vectors, w, N, shift, total, link, scale)
             size = max(size, magnitude(alpha) + beta + link)  # Gershgorin's bound on the recurrence
             rounding = max(rounding, grain * beta + 1e-14 * size)
@@ -175,7 +185,7 @@ def _initial_vector(N: int, padded: int, positive: bool) -> np.ndarray:
 
 def top_eigenvalue(
     device: Device,
-    bits: Array,
+    adjacency: Any,
     N: int,
     shift: np.ndarray | None,
     max_degree: np.ndarray,
@@ -185,27 +195,33 @@ def top_eigenvalue(
 
     The iteration ends when the residual is within `tolerance` of the value, or can get no better.
     """
-    count, words, padded = bits.shape
-    scale = 0.99 * 2**31 / np.sqrt(np.maximum(max_degree, 4))  # |W x| <= sqrt(degree) |x|
+    count, words = len(max_degree), word_count(N)
+    padded, graphs = LANES * words, either_form(device, adjacency, count)
+    sparse = isinstance(adjacency, Lists)
+    # A panel's sum over d neighbours is at most √d |x|, and must fit 32 bits. Lists sum in 64.
+    scale = 0.99 * 2**31 / np.sqrt(np.clip(max_degree, 4, 4 if sparse else LANES * PANEL))
     inputs = np.array([np.zeros(count) if shift is None else shift, scale])
     initial = device.xp.asarray(_initial_vector(N, padded, shift is None))
-    teams = device.teams(count, 30 * words * padded)
+    teams = device.teams(count, 30 * (graphs[2].shape[1] + padded if sparse else words * padded))
     work = (
-        device.empty((teams, 3, padded), np.int32),
+        device.empty((teams, 2, padded), np.int32),
         device.empty((teams, padded), np.float64),
-        device.empty((teams, 2, N + 64), np.float64),
+        device.empty((teams, 2, min(N + 64, MOST_STEPS)), np.float64),
     )
     out = device.empty((3, count), np.float64)
-    arguments = bits, N, device.xp.asarray(inputs), initial, tolerance, *work, out
-    device.launch(TOP_EIGENVALUE, teams, min(words, WARPS), *arguments)
+    arguments = *graphs, N, device.xp.asarray(inputs), initial, tolerance, *work, out
+    device.launch(TOP_EIGENVALUE, teams, min(words, 2 * WARPS if sparse else WARPS), *arguments)
     return device.to_host(out)
 
 
 def _known_answer(device: Device) -> bool:
-    dense, bits = known_graphs(device)
-    expected = np.linalg.eigvalsh(dense - 0.25 * (1 - np.eye(70)))[:, -1]
-    found = top_eigenvalue(device, bits, 70, np.full(2, 0.25), dense.sum(axis=2).max(axis=1), 1e-6)
-    return np.allclose(found[0], expected, rtol=1e-6) and bool((found[1] <= 1e-6 * expected).all())
+    for dense, adjacency in (known_graphs(device), known_lists(device)):
+        expected = np.linalg.eigvalsh(dense - 0.25 * (1 - np.eye(70)))[:, -1]
+        largest = dense.sum(axis=2).max(axis=1)
+        value, residual, _ = top_eigenvalue(device, adjacency, 70, np.full(2, 0.25), largest, 1e-6)
+        if not (np.allclose(value, expected, rtol=1e-6) and (residual <= 1e-6 * expected).all()):
+            return False
+    return True
 
 
 TOP_EIGENVALUE = Kernel(_top_eigenvalue, _known_answer)

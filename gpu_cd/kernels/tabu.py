@@ -1,8 +1,7 @@
 """Tabu search for the n nodes with the most edges. One warp takes a graph.
 
-Each node has one int32: its role, then its number of neighbours in the set, then its own number.
-The largest is therefore the best node to add and the smallest the best to drop, and XOR with
-random low bits breaks ties. The random numbers depend on nothing but the restart's number.
+The search is written once, over the few operations of tabu_nodes.py, which give the same answers
+from bit rows and from neighbour lists. Its random numbers depend only on the restart's number.
 """
 
 from typing import Any
@@ -15,16 +14,9 @@ from gpu_cd.backend.dialect import (
     Array,
     Team,
     barrier,
-    i32,
     i64,
-    lane,
-    lane_max,
-    load,
     scratch,
-    select,
     share,
-    spread,
-    store,
     team_index,
     thread,
     threads,
@@ -33,11 +25,23 @@ from gpu_cd.backend.dialect import (
 )
 from gpu_cd.backend.threads import checkpoint
 from gpu_cd.errors import TooLarge
+from gpu_cd.kernels.neighbour_lists import Lists, either_form, known_lists
 from gpu_cd.kernels.packing import bit_rows, known_graphs
 from gpu_cd.kernels.philox import draw
+from gpu_cd.kernels.tabu_nodes import (
+    FREE,
+    LOCKED,
+    MEMBER,
+    ROLE,
+    TABU,
+    best_outsider,
+    change_role,
+    free_node,
+    reset,
+    update,
+    weakest_member,
+)
 
-ROLE = 1 << 29
-MEMBER, LOCKED, TABU, FREE = 0, ROLE, 2 * ROLE, 3 * ROLE
 MOVES_PER_MEMBER = 4  # between restarts
 NEAR_NODES = 2048  # up to this many, a GPU keeps the nodes in shared memory
 HISTORY = 8
@@ -50,143 +54,188 @@ def _next_random(state: Any) -> Any:
     return state * u64(6364136223846793005) + u64(1442695040888963407)
 
 
-def _change_role(nodes: Array, node: int, change: int) -> None:
-    if (node & (threads() - 1)) == thread():  # the lane that loads and stores this node
-        nodes[node] += i32(change)
-
-
-def _update(nodes: Array, row: Array, words: int, change: int, noise: int) -> int:
-    """Add `change` to the nodes in `row`. Returns the node that is largest under XOR `noise`."""
-    own_bit, best = u32(1) << u32(lane()), spread(i32(-(1 << 31)))
-    for word in range(words):
-        state = load(nodes, LANES * word)
-        state = select((own_bit & row[word]) != 0, state + i32(change), state)
-        store(nodes, LANES * word, state)
-        key = state ^ i32(noise)
-        best = select(key > best, key, best)
-    return i64(lane_max(best)) ^ noise
-
-
-def _record(nodes: Array, words: int, members: Array) -> None:
-    for start in range(0, LANES * words, LANES):
-        store(members, start, i32(load(nodes, start) < TABU))
+def _remembered(kind: int, move: int) -> int:
+    """Where this thread keeps the node that a recent move added (0) or dropped (1)."""
+    return (kind * HISTORY + (move & (HISTORY - 1))) * threads() + thread()
 
 
 def _restart(
     rows: Array,
-    n: int,
+    starts: Array,
+    neighbours: Array,
+    N: int,
     shift: int,
     number: int,
+    hub: int,
     best: int,
     nodes: Array,
     past: Array,
     members: Array,
+    found: Array,
 ) -> int:
-    """Grow a set greedily from a random node, then swap. Returns the new best count of edges."""
-    N, one = i64(len(rows)), 1 << shift
-    words, mask = (N + LANES - 1) >> 5, one - 1
+    """Grow a set greedily from `hub` or a random node, then swap. Returns the most edges so far."""
+    n, dense = i64(len(found)), shift > 0
     a, b, c, d = draw(KEY, number, 0, 0, 0)
     random = (u64(a) << u64(32)) | u64(b)
     tenure, lock = min(2 + i64(c) % 6, N - n - 1), min(i64(c >> u32(16)) % 3, n - 1)
-    for start in range(0, LANES * words, LANES):
-        numbers = lane() + i32(start)
-        store(nodes, start, numbers + select(numbers < N, i32(FREE), i32(TABU)))
+    if dense:
+        reset(nodes, N, shift)
 
-    edges, added = 0, (i64(d) * N) >> 32
-    for _ in range(n):
-        random = _next_random(random)
-        edges += (added & (ROLE - 1)) >> shift
-        _change_role(nodes, added & mask, MEMBER - FREE)
-        added = _update(nodes, rows[added & mask], words, one, i64(random >> u64(40)) & mask)
-
-    for move in range(MOVES_PER_MEMBER * n * (n < N) + 1):
-        if edges > best:
+    edges, added, gain = 0, hub if hub >= 0 else (i64(d) * N) >> 32, 0
+    for move in range(-n, MOVES_PER_MEMBER * n * (n < N) + 1):
+        if move >= 0 and edges > best:
             best = edges
-            _record(nodes, words, members)
-        if n == N:
+            barrier()
+            for k in range(thread(), n, threads()):
+                found[k] = members[k]
+        if move == MOVES_PER_MEMBER * n * (n < N):
             break
         random = _next_random(random)
-        noise = i64(random >> u64(40)) & mask
-        _change_role(nodes, added & mask, LOCKED - FREE)
-        past[(move & (HISTORY - 1)) * threads() + thread()] = added & mask
-        if move >= lock:
-            _change_role(
-                nodes, past[((move - lock) & (HISTORY - 1)) * threads() + thread()], -LOCKED
-            )
-        dropped = _update(nodes, rows[added & mask], words, one, ~noise)
-        edges += ((added & (ROLE - 1)) >> shift) - (dropped >> shift)
+        noise, size = i64(random >> u64(33)), min(move + n, n) + 1
+        if gain == 0 and move > -n:
+            added = free_node(nodes, N, (i64(random >> u64(32)) * N) >> 32)
+        change_role(nodes, added, (LOCKED if move >= 0 else MEMBER) - FREE)
+        if thread() == 0:
+            members[size - 1] = added
+        changed, change, edges = added, 1, edges + gain
+        if move >= 0:
+            past[_remembered(0, move)] = added
+            if move >= lock:
+                change_role(nodes, past[_remembered(0, move - lock)], MEMBER - LOCKED)
+            top = update(rows, starts, neighbours, shift, nodes, added, 1, ~noise)
+            changed, loss = weakest_member(shift, top, nodes, members, ~noise)
+            change_role(nodes, changed, TABU - MEMBER)
+            past[_remembered(1, move)] = changed
+            if move >= tenure:
+                change_role(nodes, past[_remembered(1, move - tenure)], FREE - TABU)
+            change, edges, size = -1, edges - loss, n
+        top = update(rows, starts, neighbours, shift, nodes, changed, change, noise)
+        added, gain = best_outsider(starts, neighbours, shift, top, nodes, members, size, noise)
 
-        _change_role(nodes, dropped & mask, TABU - MEMBER)
-        slots = HISTORY * threads() + thread()
-        past[slots + (move & (HISTORY - 1)) * threads()] = dropped & mask
-        if move >= tenure:
-            _change_role(nodes, past[slots + ((move - tenure) & (HISTORY - 1)) * threads()], ROLE)
-        added = _update(nodes, rows[dropped & mask], words, -one, noise)
+    if not dense:  # undo, which costs less than starting afresh
+        for k in range(n):
+            update(rows, starts, neighbours, shift, nodes, i64(members[k]), -1, 0)
+        for k in range(thread(), n, threads()):
+            nodes[members[k]] = FREE
+        barrier()
+        moves = MOVES_PER_MEMBER * n * (n < N)
+        for move in range(max(0, moves - tenure), moves):
+            change_role(nodes, past[_remembered(1, move)], FREE - TABU)
+    barrier()
     return best
 
 
 def _tabu_search(
     team: Team,
     rows: Array,
-    n: int,
+    starts: Array,
+    neighbours: Array,
+    N: int,
     shift: int,
     first_restart: int,
     last_restart: int,
     far: Array,
+    working: Array,
+    hubs: Array,
     ceiling: Array,
     edges: Array,
-    members: Array,
+    found: Array,
 ) -> None:
     near, past = scratch(np.int32, NEAR_NODES), scratch(np.int32, HISTORY_SCRATCH)
-    first, last = share(team, len(rows))
+    nodes, members = far[team_index(team)], working[team_index(team)]
+    first, last = share(team, len(edges))
     for graph in range(first, last):
-        best, matrix, found = edges[graph], rows[graph], members[graph]
+        best, own, listed = edges[graph], starts[graph], neighbours[graph]
         for number in range(first_restart, last_restart):
             if best >= ceiling[graph]:
                 break
-            if len(matrix) <= NEAR_NODES:
-                best = _restart(matrix, n, shift, number, best, near, past, found)
+            hub = (
+                i64(hubs[graph, number >> 1]) if number & 1 and number >> 1 < hubs.shape[1] else -1
+            )
+            if shift > 0 and N <= NEAR_NODES:
+                best = _restart(
+                    rows[graph],
+                    own,
+                    listed,
+                    N,
+                    shift,
+                    number,
+                    hub,
+                    best,
+                    near,
+                    past,
+                    members,
+                    found[graph],
+                )
             else:
-                best = _restart(matrix, n, shift, number, best, far[team_index(team)], past, found)
+                best = _restart(
+                    rows[graph],
+                    own,
+                    listed,
+                    N,
+                    shift,
+                    number,
+                    hub,
+                    best,
+                    nodes,
+                    past,
+                    members,
+                    found[graph],
+                )
         barrier()
         if thread() == 0:
             edges[graph] = best
 
 
-def restart_count(n: int, moves: int) -> int:
-    return -(-moves // ((MOVES_PER_MEMBER + 1) * n))
+def _hubs(device: Device, degrees: Array, N: int, restarts: int) -> Array:
+    """Where random starts would visit few nodes, every other start is a node of high degree."""
+    if 8 * restarts > N:
+        return device.empty((len(degrees), 0), np.int32)
+    order = np.argsort(-device.to_host(degrees)[:, :N], axis=1, kind="stable")
+    return device.xp.asarray(np.ascontiguousarray(order[:, : restarts // 2], np.int32))
 
 
 def tabu_search(
-    device: Device, rows: Array, n: int, moves: int, ceiling: np.ndarray
+    device: Device, adjacency: Any, degrees: Array, N: int, n: int, moves: int, ceiling: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The most edges found and their nodes, (count, N) bool. A graph stops at its `ceiling`."""
-    count, N, words = rows.shape
-    shift, padded = (LANES * words - 1).bit_length(), LANES * words
+    (count, padded), length = degrees.shape, (MOVES_PER_MEMBER + 1) * n
+    if isinstance(adjacency, Lists):
+        shift, work = 0, length * n * (2 + adjacency.neighbours.shape[1] / N)
+    else:
+        adjacency = bit_rows(device, adjacency, N)
+        shift, work = (padded - 1).bit_length(), length * (padded // LANES + 12 + n / 8)
     if (n + 1) << shift > ROLE:
         raise TooLarge(f"at N={N}, the search takes n up to {(ROLE >> shift) - 1}, not {n}")
-    restarts, work = restart_count(n, moves), (MOVES_PER_MEMBER + 1) * n * (words + 12)
+    restarts, graphs = -(-moves // length), either_form(device, adjacency, count)
     edges, limits = device.xp.asarray(np.full(count, -1)), device.xp.asarray(ceiling)
-    members = device.xp.zeros((count, padded), np.int8)
+    hubs, found = _hubs(device, degrees, N, restarts), device.xp.zeros((count, n), np.int32)
     teams = device.teams(count, restarts * work)
-    far = device.empty((teams, padded if N > NEAR_NODES else 1), np.int32)
-    at_once = max(1, int(LAUNCH_WORK / work))
+    far = device.xp.full((teams, 1 if shift and N <= NEAR_NODES else padded), FREE, np.int32)
+    working, at_once = device.empty((teams, n + 1), np.int32), max(1, int(LAUNCH_WORK / work))
     group = teams * max(1, at_once // restarts)
     for part in (slice(start, start + group) for start in range(0, count, group)):
+        inputs, outputs = (
+            [a[part] for a in each] for each in (graphs, (hubs, limits, edges, found))
+        )
         for first in range(0, restarts, at_once):
-            settings = n, shift, first, min(first + at_once, restarts), far
-            outputs = limits[part], edges[part], members[part]
-            device.launch(TABU_SEARCH, teams, 1, rows[part], *settings, *outputs)
+            settings = N, shift, first, min(first + at_once, restarts), far, working
+            device.launch(TABU_SEARCH, teams, 1, *inputs, *settings, *outputs)
             device.to_host(edges[part])  # waits for a GPU
             checkpoint()
-    return device.to_host(edges), device.to_host(members)[:, :N].astype(bool)
+    members = np.zeros((count, N), bool)
+    np.put_along_axis(members, device.to_host(found), True, axis=1)
+    return device.to_host(edges), members
 
 
 def _known_answer(device: Device) -> bool:
-    dense, bits = known_graphs(device)
-    edges, members = tabu_search(device, bit_rows(device, bits, 70), 24, 200, np.full(2, 276))
-    counted = [W[np.ix_(S, S)].sum() // 2 for W, S in zip(dense, members, strict=True)]
-    return edges.tolist() == counted and (members @ np.arange(70) ** 2).tolist() == [39892, 36868]
+    for dense, adjacency in (known_graphs(device), known_lists(device)):
+        degrees = device.xp.asarray(np.pad(dense.sum(axis=2), ((0, 0), (0, 26))))
+        edges, members = tabu_search(device, adjacency, degrees, 70, 12, 120, np.full(2, 66))
+        counted = [W[np.ix_(S, S)].sum() // 2 for W, S in zip(dense, members, strict=True)]
+        if edges.tolist() != counted or (members @ np.arange(70) ** 2).tolist() != [19934, 15435]:
+            return False
+    return True
 
 
 TABU_SEARCH = Kernel(_tabu_search, _known_answer)

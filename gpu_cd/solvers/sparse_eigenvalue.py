@@ -19,7 +19,7 @@ def _top_pair(B: Any, nodes: Any) -> tuple[float, Any]:
 
 
 def _may_exceed(B: Any, nodes: Any, best: float, x: Any, y: Any) -> bool:
-    """Collatz and Wielandt: for positive x, the top eigenvalue is at most the largest (Bx)_i / x_i."""
+    """Collatz and Wielandt: for positive x, no eigenvalue exceeds the largest (Bx)_i / x_i."""
     x[:] = 1.0
     for _ in range(8):
         ratio = 0.0

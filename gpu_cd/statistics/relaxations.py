@@ -71,7 +71,7 @@ def sparse_eigenvalue(
     iterations: int = ITERATIONS,
     solver: str = "native",
 ) -> Search:
-    """λ_n^max(W²): exact when the sets can be enumerated, else from a searched set up to the SDP."""
+    """λ_n^max(W²): exact if the sets can be enumerated, else from a searched set up to the SDP."""
     squares = _squares(graphs)
     relaxed = _relaxation(squares, np.zeros(len(graphs)), n, tol, iterations, solver)
 

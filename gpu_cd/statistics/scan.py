@@ -3,11 +3,13 @@
 import bisect
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
 from gpu_cd.graphs import GraphBatch
 from gpu_cd.graphs.batch import pair_count
+from gpu_cd.graphs.dense import check_dense_size
 from gpu_cd.solvers.outcome import Outcome, Solved, Window
 from gpu_cd.solvers.scan import degree_bound, solve_scan
 from gpu_cd.statistics.searching import Search
@@ -17,7 +19,11 @@ BUDGET = 10**8  # steps for each graph: a few seconds
 
 
 def default_moves(N: int, n: int) -> int:
-    return max(2000, 4 * N * n)
+    return min(max(6000, 16 * N * n), 300_000)
+
+
+def check(N: int, **_: Any) -> None:
+    check_dense_size(N, 0.75, "the exact scan (unlike search_scan)")
 
 
 def search_scan(graphs: GraphBatch, n: int, moves: int | None = None) -> Result:
@@ -27,6 +33,7 @@ def search_scan(graphs: GraphBatch, n: int, moves: int | None = None) -> Result:
 
 
 def scan(graphs: GraphBatch, n: int, budget: int = BUDGET, moves: int | None = None) -> Search:
+    moves = moves or default_moves(graphs.N, n) // 4  # the proof makes up for what this misses
     found, rows, edges = search_scan(graphs, n, moves), graphs.layout.bit_rows(), graphs.edges
 
     def search(index: int, window: Window) -> Solved:

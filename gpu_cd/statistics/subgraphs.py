@@ -1,12 +1,19 @@
-"""The largest clique and the densest subgraph."""
+"""The largest component, the largest clique and the densest subgraph."""
 
 from gpu_cd.graphs import GraphBatch
+from gpu_cd.solvers import components
 from gpu_cd.solvers.clique import solve_clique
 from gpu_cd.solvers.densest import solve_densest
 from gpu_cd.solvers.outcome import Solved, Window
 from gpu_cd.statistics.searching import Search
 
 BUDGET = 2 * 10**7  # steps for each graph: a few seconds
+
+
+def largest_component(graphs: GraphBatch) -> Search:
+    """Its number of nodes."""
+    lists = graphs.layout.neighbour_lists()
+    return lambda index, window: Solved(*2 * [components.largest_component(*lists(index))])
 
 
 def clique_number(graphs: GraphBatch, budget: int = BUDGET) -> Search:

@@ -8,6 +8,10 @@ from gpu_cd.graphs import GraphBatch
 from gpu_cd.statistics.statistic import null_density
 
 
+def triangles(graphs: GraphBatch) -> np.ndarray:
+    return graphs.layout.triangles()
+
+
 def signed_triangles(graphs: GraphBatch, p0: float | None = None) -> np.ndarray:
     """The sum over i < j < k of C_ij C_jk C_ik, C = W - p0, in null standard deviations."""
     p, (total, squares, _) = null_density(graphs, p0), graphs.degree_sums

@@ -6,10 +6,11 @@ import pytest
 
 import gpu_cd as cd
 from gpu_cd.backend import choice
-from gpu_cd.kernels import KERNELS
+from gpu_cd.kernels import all_kernels
 from tests.emulator import EmulatedGpu, KernelFault, compiler
 from tests.emulator.arrays import FakeCupy
 
+KERNELS = all_kernels()
 each_kernel = pytest.mark.parametrize("kernel", KERNELS, ids=lambda kernel: kernel.name)
 
 
@@ -51,10 +52,10 @@ def test_sanitizers_find_nothing(kernel, sanitizer, emulated):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("sanitizer", ["thread", "address,undefined"])
-def test_sanitizers_find_nothing_when_a_block_takes_several_graphs(sanitizer, emulated):
-    graphs = cd.PlantedSubgraph(70, 40, 0.1, 0.6).sample(4, device=unguarded(sanitizer))
-    for name in ("spectral", "signed_triangles"):
-        assert np.isfinite(cd.compute(name, graphs).value).all()
+def test_sanitizers_find_nothing_when_a_block_takes_several_graphs(sanitizer, emulated, layout):
+    graphs = cd.PlantedSubgraph(70, 40, 0.1, 0.6).sample(5, device=unguarded(sanitizer))
+    for name in ("spectral", "signed_triangles", "sgnq", "search_scan"):
+        assert np.isfinite(cd.compute(name, graphs, n=4, moves=40).value).all()
 
 
 @pytest.mark.slow
@@ -75,7 +76,7 @@ def test_address_sanitizer_sees_short_shared_memory(emulated):
 def test_a_faulty_compiler_gives_an_error_every_time_and_never_a_table(emulated):
     device = EmulatedGpu(edit=lambda code: code.replace("__popc(", "__popc(~1u & "))
     for _ in range(2):
-        with pytest.raises(cd.DeviceError, match="degree_sums gave a wrong answer"):
+        with pytest.raises(cd.DeviceError, match="bit_degrees gave a wrong answer"):
             cd.power(cd.PlantedSubgraph(20, 5, 0.2, 0.9), ["max_degree"], 20, device=device)
 
 

@@ -34,7 +34,10 @@ class EmulatedGpu(Gpu):
         self.launched = {}  # each kernel's latest arguments
 
     def teams(self, count, work):
-        return min(3, super().teams(count, work))  # so that a block takes several graphs
+        return min(4, super().teams(count, work))  # so that a block takes several graphs
+
+    def parts(self, count, most):
+        return 2  # so that blocks share a graph
 
     def _run(self, body, grid, block, arguments):
         self.launched[body] = arguments

@@ -28,6 +28,20 @@ class DeviceArray:
     def reshape(self, *shape):
         return DeviceArray(self.values.reshape(*shape))
 
+    def astype(self, dtype):
+        return DeviceArray(self.values.astype(dtype))
+
+    def sum(self, axis):
+        return DeviceArray(self.values.sum(axis))
+
+
+for _name in ("__add__", "__sub__", "__mul__", "__rmul__", "__truediv__"):
+    setattr(
+        DeviceArray,
+        _name,
+        lambda a, b, name=_name: DeviceArray(getattr(a.values, name)(_on_device(b))),
+    )
+
 
 def _on_device(value):
     if isinstance(value, np.ndarray | list):
@@ -58,6 +72,12 @@ class FakeCupy:
 
     def zeros(self, shape, dtype):
         return DeviceArray(np.zeros(shape, dtype))
+
+    def full(self, shape, value, dtype):
+        return DeviceArray(np.full(shape, value, dtype))
+
+    def cumsum(self, array, axis, dtype):
+        return DeviceArray(np.cumsum(array.values, axis, dtype))
 
     def asarray(self, array):
         return array if isinstance(array, DeviceArray) else DeviceArray(np.array(array))

@@ -1,5 +1,5 @@
 // Runs the CUDA C++ that cupyx.jit emits on the host: a fiber for each CUDA thread.
-// Fibers switch without synchronising, so ThreadSanitizer sees only __syncthreads as ordering.
+// Fibers switch without synchronising, so ThreadSanitizer sees only barriers as ordering.
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -82,7 +82,7 @@ struct Gate { int arrived, generation; char order[2]; };
 struct Place { unsigned x; };
 
 static Fiber fibers[MAX_THREADS], scheduler;
-static Gate warp_gates[MAX_THREADS / 32], block_gates[MAX_BLOCKS];
+static Gate warp_gates[MAX_BLOCKS][MAX_THREADS / 32], block_gates[MAX_BLOCKS];
 static unsigned long long mailbox[2][MAX_THREADS];
 static unsigned running, block, progress;
 static Place gridDim, blockDim;
@@ -105,16 +105,18 @@ UNCHECKED inline void wait_at(Gate* gate, int count) {
   while (gate->generation == generation) jump(&fibers[running], &scheduler);
 }
 
-UNCHECKED inline void __syncthreads() {
-  Gate* gate = &block_gates[block];
+UNCHECKED inline void meet(Gate* gate, int count) {
   [[maybe_unused]] char* order = &gate->order[gate->generation & 1];
   TSAN(__tsan_release(order));
-  wait_at(gate, blockDim.x);
+  wait_at(gate, count);
   TSAN(__tsan_acquire(order));
 }
 
+UNCHECKED inline void __syncthreads() { meet(&block_gates[block], blockDim.x); }
+UNCHECKED inline void __syncwarp() { meet(&warp_gates[block][running / 32], 32); }
+
 UNCHECKED inline unsigned long long swap_with(unsigned long long value, int distance) {
-  Gate* gate = &warp_gates[running / 32];
+  Gate* gate = &warp_gates[block][running / 32];
   int turn = gate->generation & 1;
   mailbox[turn][running] = value;
   wait_at(gate, 32);
@@ -142,11 +144,6 @@ template <typename T, int size, int identity> Shared<T, size, identity> shared_m
 template <typename T> T atomicOr(T* at, T value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 template <typename T> T atomicAnd(T* at, T value) { return __atomic_fetch_and(at, value, __ATOMIC_RELAXED); }
 template <typename T> T atomicAdd(T* at, T value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
-template <typename T> T atomicMin(T* at, T value) {
-  T old = __atomic_load_n(at, __ATOMIC_RELAXED);  // fibers are never interrupted
-  __atomic_store_n(at, min(old, value), __ATOMIC_RELAXED);
-  return old;
-}
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline int __double2int_rn(double value) { return (int)nearbyint(value); }

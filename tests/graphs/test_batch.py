@@ -14,7 +14,7 @@ def test_dense_round_trip(W, dtype):
     assert np.array_equal(batch.to_dense(), W[None]) and not batch.truth.any()
 
 
-def test_indexing(device):
+def test_indexing(device, layout):
     batch = cd.PlantedSubgraph(40, 6, 0.2, 0.9).sample(5, device=device)
     for index in (slice(1, 4), slice(None, None, -2), [4, 0], -1, np.arange(5) > 2):
         rows = np.atleast_1d(np.arange(5)[index])
@@ -23,7 +23,7 @@ def test_indexing(device):
         assert np.array_equal(batch[index].edges, batch.edges[rows])
 
 
-def test_an_empty_batch(device):
+def test_an_empty_batch(device, layout):
     batch = cd.PlantedSubgraph(40, 6, 0.2, 0.9).sample(0, device=device)
     assert batch.to_dense().shape == cd.w2(batch).shape == (0, 40, 40)
     assert cd.compute("spectral", batch).value.shape == (0,)
@@ -46,7 +46,7 @@ def test_bad_matrices(array, message):
         cd.GraphBatch.from_dense(array)
 
 
-def test_graphs_from_other_libraries():
+def test_graphs_from_other_libraries(layout):
     networkx, igraph = pytest.importorskip("networkx"), pytest.importorskip("igraph")
     W = random_graph(20, 0.3, 0)
     others = sparse.csr_array(W), networkx.Graph(W), igraph.Graph.Adjacency(W, "undirected")

@@ -20,7 +20,7 @@ def digest(graphs):
 
 
 @pytest.mark.parametrize("case", PINNED, ids=lambda case: str(list(case["model"].values())))
-def test_graphs_are_pinned(case, device):
+def test_graphs_are_pinned(case, device, layout):
     graphs = build_model(case["model"]).sample(4, seed=7, start=2**32 - 2, device=device)
     assert digest(graphs) == case["digest"]
 
@@ -39,7 +39,7 @@ def test_a_graph_depends_on_neither_batch_nor_threads(N, a, b, threads, data):
 
 
 @pytest.mark.parametrize("p, edges", [(0, 0), (1e-17, 0), (5e-324, 0), (1, 2415)])
-def test_extreme_probabilities(p, edges, device):
+def test_extreme_probabilities(p, edges, device, layout):
     assert cd.ErdosRenyi(70, p).sample(5, device=device).edges.tolist() == [edges] * 5
 
 

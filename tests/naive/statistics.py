@@ -1,4 +1,5 @@
 import numpy as np
+from scipy.sparse import csgraph
 
 
 def centered(W, p0):
@@ -41,3 +42,21 @@ def signed_triangles(W, p0=None):
         return 0.0
     C = centered(W, p)
     return np.trace(C @ C @ C) / 6 / np.sqrt(N * (N - 1) * (N - 2) / 6 * (p * (1 - p)) ** 3)
+
+
+def triangles(W):
+    return np.trace(W @ W @ W) / 6
+
+
+def largest_component(W):
+    return np.bincount(csgraph.connected_components(W)[1]).max()
+
+
+def sgnq(W):
+    degrees = W.sum(axis=1)
+    if degrees.max() <= 1:
+        return 0.0
+    eta = degrees / np.sqrt(degrees.sum())
+    A, h = centered(W, np.outer(eta, eta)), eta @ eta - 1
+    Q = np.trace(A @ A @ A @ A) - 2 * ((A @ A).diagonal() ** 2).sum() + (A**4).sum()
+    return (Q - 2 * h**2) / np.sqrt(8 * h**4)

@@ -2,7 +2,6 @@ import math
 import os
 import signal
 import threading
-import time
 
 import numpy as np
 import pytest
@@ -29,7 +28,7 @@ def exact(name, W, **options):
 
 
 @pytest.mark.parametrize("case", reference("combinatorial.json"))
-def test_reference_values(case):
+def test_reference_values(case, layout):
     W, n, best, clique = case["W"], case["n"], case["scan"], case["clique_number"]
     assert exact("scan", W, n=n) == exact("scan", W, n=n, moves=1) == (best, best, n)
     assert exact("search_scan", W, n=n) == (best, best, n)
@@ -141,7 +140,7 @@ def test_bounds_hold_under_any_budget_and_window(W, n, budget, low, width):
 
 
 @pytest.mark.parametrize("N, n", [(70, 9), (33, 32), (2100, 5)])
-def test_the_search_is_identical_on_a_gpu(N, n, gpu):
+def test_the_search_is_identical_on_a_gpu(N, n, gpu, layout):
     model = cd.PlantedSubgraph(N, n, 0.02, 0.5)
     on_cpu, on_gpu = (
         cd.compute("search_scan", model.sample(4 if N < 100 else 1, device=device), n=n, moves=300)
@@ -195,9 +194,10 @@ def test_likelihood_ratio_refuses_what_it_cannot_enumerate(N, n):
 def test_an_endless_search_stops_at_ctrl_c(name, options):
     cd.set_threads(2)
     batch = cd.ErdosRenyi(400, 0.8).sample(4, device="cpu")
-    threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+    timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
+    timer.start()
     with pytest.raises(KeyboardInterrupt):
         cd.compute(name, batch, **options)
-        time.sleep(5)
+        timer.cancel()
     # Both threads are free again: otherwise this would never return.
     assert cd.compute("densest_subgraph", batch).value.min() > 100

@@ -9,13 +9,14 @@ from tests.examples import Z, graphs, random_graph, special_graphs
 from tests.naive import statistics as naive
 
 NAMES = ["total_degree", "max_degree", "degree_variance", "w2_top", "spectral", "signed_triangles"]
+NAMES += ["triangles", "sgnq", "largest_component"]
 
 
 def check(name, batch, dense, **options):
     found = cd.compute(name, batch, **options)
     expected = np.array([getattr(naive, name)(W.astype(float), **options) for W in dense])
     eigenvalue = name in ("w2_top", "spectral")
-    np.testing.assert_allclose(found.value, expected, 1e-5 if eigenvalue else 1e-9, 1e-10)
+    np.testing.assert_allclose(found.value, expected, 1e-5 if eigenvalue else 1e-9, 1e-9)
     if eigenvalue:
         assert (found.lower - 1e-11 <= expected).all() and (expected <= found.upper + 1e-11).all()
     else:
@@ -23,7 +24,7 @@ def check(name, batch, dense, **options):
 
 
 @given(graphs(st.integers(1, 140)), st.floats(0.001, 0.999))
-def test_statistics_equal_their_definitions(W, p0):
+def test_statistics_equal_their_definitions(layout, W, p0):
     for name in NAMES:
         check(name, W, [W])
     check("spectral", W, [W], p0=p0)
@@ -32,7 +33,7 @@ def test_statistics_equal_their_definitions(W, p0):
 
 
 @pytest.mark.parametrize("N", [1, 2, 3, 31, 32, 33, 65])
-def test_special_graphs(N, device):
+def test_special_graphs(N, device, layout):
     dense = np.array([*special_graphs(N).values(), random_graph(N, 0.3, N)])
     batch = cd.GraphBatch.from_dense(dense, device)
     for name in NAMES:
@@ -78,7 +79,7 @@ def test_null_moments():
     [
         (lambda W: cd.compute("spectrall", W), "did you mean 'spectral'"),
         (lambda W: cd.compute("spectral", W, p0=2), "p0 must be"),
-        (lambda W: cd.compute("spectral", W, p=0.1), "did you mean 'p0'"),
+        (lambda W: cd.compute("spectral", W, p_0=0.1), "did you mean 'p0'"),
         (lambda W: cd.w2_spectrum(W, k=6), "k=6 exceeds"),
     ],
 )

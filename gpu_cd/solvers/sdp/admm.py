@@ -211,7 +211,7 @@ class Admm:
         self.factor = np.ascontiguousarray((factor * d).T, float)
 
     def estimate(self) -> float:
-        """At most the bound that (U, ρ) gives, but for rounding: it says when a proof may succeed."""
+        """About the bound that (U, ρ) gives, from below: it says when a proof may succeed."""
         np.subtract(self.B, self.U, out=self._M)
         np.fill_diagonal(self._M, self.B.diagonal())
         values, _ = native(_leading_pairs, allocates=True)(self._M, self._vectors[:3] * self._d, 3)

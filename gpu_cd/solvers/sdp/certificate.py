@@ -25,7 +25,7 @@ def _slack(B: Any, offset: float, U: Any, rho: float, level: float, out: Any) ->
 
 
 def _attained(B: Any, offset: float, n: int, factor: Any) -> float:
-    """<B, Z> for a feasible Z: factor factorᵀ, normalised, mixed with one node to meet the ℓ1 limit."""
+    """<B, Z> for Z = factor factorᵀ, normalised and mixed with one node to meet the ℓ1 limit."""
     nodes = np.flatnonzero((factor * factor).sum(axis=1))
     best_node = np.float64(np.diag(B).max())
     if len(nodes) == 0:

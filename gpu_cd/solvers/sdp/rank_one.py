@@ -80,10 +80,13 @@ def best_vector(B: Any, n: int, shift: float, starts: Any) -> tuple[Any, float]:
         values[k] = climb(B, n, shift, trials[k], SCREEN_STEPS, 1e-4)[0]
     best, best_value = 0, -np.inf
     for _ in range(FINALISTS):
-        k = values.argmax()
-        values[k], value = -np.inf, climb(B, n, shift, trials[k], 4 * SCREEN_STEPS, 1e-5)[0]
+        chosen = int(values.argmax())
+        values[chosen], value = (
+            -np.inf,
+            climb(B, n, shift, trials[chosen], 4 * SCREEN_STEPS, 1e-5)[0],
+        )
         if value > best_value:
-            best, best_value = k, value
+            best, best_value = chosen, value
     x = trials[best].copy()
     return x, climb(B, n, shift, x, POLISH_STEPS, 1e-9)[1]
 
@@ -116,7 +119,7 @@ def dual_guess(B: Any, x: Any, rho: float) -> Any:
                 for j in range(i):
                     part += outside[j] * max(row[j] - cap, -delta)
                     count += outside[j] * np.float32(row[j] - cap < -delta)
-                total, slope = total + part, slope + count
+                total, slope = total + float(part), slope + float(count)
         if slope > 0:
             delta = np.float32(delta + total / slope)
     U, weights = np.empty((N, N), np.float32), x[support]
@@ -126,7 +129,7 @@ def dual_guess(B: Any, x: Any, rho: float) -> Any:
             out[j] = max(-cap, min(row[j] + delta + delta, cap)) if outside[i] else cap
         if outside[i]:
             _balance(row, support, weights, rho, out)
-    for i in support:
+    for member in support:
         for j in range(N):
-            U[i, j] = U[j, i] if outside[j] else cap
+            U[member, j] = U[j, member] if outside[j] else cap
     return U

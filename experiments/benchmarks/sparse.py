@@ -1,0 +1,107 @@
+"""Large sparse graphs, per graph. d is the mean degree."""
+
+import subprocess
+import sys
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+import gpu_cd as cd
+from experiments.benchmarks import sampling
+from experiments.benchmarks.timing import Row, optional, seconds
+from gpu_cd.backend.cpu import CPU
+
+STUDY = """
+import resource, sys, time, gpu_cd as cd
+N, replicates = int(sys.argv[1]), int(sys.argv[2])
+tests = ["max_degree", "degree_variance", "w2_top", "signed_triangles"]
+cd.set_threads(2)
+cd.power(cd.PlantedSubgraph(10_000, 30, 1e-3, 0.5), tests, 1, device="cpu")
+before, began = resource.getrusage(0).ru_maxrss, time.perf_counter()
+cd.power(cd.PlantedSubgraph(N, 30, 20 / N, 0.5), tests, replicates, 0.5, device="cpu")
+print(time.perf_counter() - began, before << 10, resource.getrusage(0).ru_maxrss << 10)
+"""
+
+
+def fresh(model: Any, device: Any, count: int, name: str) -> float:
+    """The statistic on new graphs, less the sampling: building neighbour lists counts."""
+    sample = partial(model.sample, count, device=device)
+    return seconds(lambda: cd.compute(name, sample(), p0=model.p), count) - seconds(sample, count)
+
+
+def as_scipy(model: Any) -> Any:
+    starts, neighbours = model.sample(1).layout.neighbour_lists()(0)
+    ones = np.ones(len(neighbours), np.float32)
+    return sparse.csr_array((ones, neighbours, starts.astype(np.int32)), (model.N, model.N))
+
+
+def triangle_peers(W: Any) -> dict[str, float]:
+    found, (u, v) = {}, sparse.tril(W).nonzero()
+    if igraph := optional("igraph"):
+        found["igraph"] = seconds(
+            igraph.Graph(W.shape[0], np.transpose([u, v])).transitivity_undirected
+        )
+    if networkit := optional("networkit"):
+        graph = networkit.GraphFromCoo((u.astype(np.uint64), v.astype(np.uint64)), W.shape[0])
+        found["NetworKit"] = seconds(
+            partial(networkit.globals.ClusteringCoefficient.exactGlobal, graph)
+        )
+    return found
+
+
+def arpack(W: Any, p: float) -> None:
+    operator = LinearOperator(W.shape, lambda x: W @ x - p * (x.sum() - x), dtype=np.float32)
+    eigsh(operator, 1, which="LA", tol=1e-5, return_eigenvectors=False)
+
+
+def study(N: int, replicates: int) -> list[float]:
+    """Seconds, and the peak memory before and after, of a power study in a new process."""
+    return list(
+        map(
+            float,
+            subprocess.check_output([sys.executable, "-c", STUDY, str(N), str(replicates)]).split(),
+        )
+    )
+
+
+def rows(device: Any) -> Iterator[Row]:
+    def sampled(where: Any, model: Any) -> float:
+        count = where.batch_size(model.bytes_per_graph())
+        return seconds(partial(sampling.ours, where, model.N, model.p, count), count)
+
+    smaller: dict[tuple[str, int], float] = {}
+    for N in (10**4, 10**5, 10**6):
+        for d in (10, 30):
+            model = cd.ErdosRenyi(N, d / N)
+            count, W = device.batch_size(model.bytes_per_graph()), as_scipy(model)
+            work = {
+                "sample + degrees": (sampled(device, model), sampling.library_peers(N, d / N), 4),
+                "`triangles`": (fresh(model, device, count, "triangles"), triangle_peers(W), 2),
+            }
+            if N < 10**6:
+                peer = {"sparse eigsh": seconds(partial(arpack, W, d / N))}
+                work["`spectral`"] = fresh(model, device, count, "spectral"), peer, 2
+            for name, (ours, peers, goal) in work.items():
+                growth = ours / smaller[name, d] if (name, d) in smaller else None
+                note = (
+                    f"{growth:.1f} times N/10's; 15" + " **missed**" * (growth > 15)
+                    if growth
+                    else ""
+                )
+                smaller[name, d] = ours
+                yield Row(f"{name}, N={N:,}, d={d}", ours, peers, goal, note=note)
+    if device is not CPU:
+        model = cd.ErdosRenyi(10**5, 2e-4)
+        yield Row(
+            "sample + degrees, N=100,000", sampled(device, model), {"CPU": sampled(CPU, model)}, 100
+        )
+    for N, replicates in ((10**5, 8), (10**6, 8), (10**6, 24)):
+        taken, before, peak = study(N, replicates)
+        note = f"peak {peak / 2**30:.2f} GiB, of which {(peak - before) / 2**20:.0f} MiB for graphs; 2 GiB"
+        yield Row(
+            f"a power study on two cores, N={N:,}, d=20, {replicates} replicates", taken, note=note
+        )

@@ -1,0 +1,174 @@
+"""From edge lists to degrees, to each node's ascending list of neighbours, and to bit matrices."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpu_cd.backend.device import Device, Kernel
+from gpu_cd.backend.dialect import (
+    LANES,
+    Array,
+    Team,
+    add_to,
+    i32,
+    i64,
+    lane,
+    load,
+    share,
+    thread,
+    threads,
+    u32,
+    warp,
+    warps,
+)
+from gpu_cd.kernels.bernoulli import join_pairs, word_count
+from gpu_cd.kernels.edge_lists import Edges, known_edges, own_slots
+from gpu_cd.kernels.packing import pack
+
+
+class Lists(NamedTuple):
+    """Node v's neighbours are neighbours[graph, starts[graph, v] : starts[graph, v + 1]]."""
+
+    starts: Array  # int64, with the nodes padded to a multiple of 32
+    neighbours: Array  # int32, followed by at least 32 unused entries
+
+
+def either_form(device: Device, adjacency: Any, count: int) -> tuple[Array, Array, Array]:
+    """(bits, starts, neighbours) for a kernel that takes both forms. The absent one is empty."""
+    if isinstance(adjacency, Lists):
+        return device.empty((count, 0, 1), np.uint32), *adjacency
+    return adjacency, device.empty((count, 1), np.int64), device.empty((count, 1), np.int32)
+
+
+def _split(device: Device, count: int, work: int) -> tuple[int, int]:
+    """Teams, and parts for each graph."""
+    parts = device.parts(count, work // 4096)
+    return device.teams(count * parts, work), parts
+
+
+def _count_degrees(team: Team, ends: Array, used: Array, parts: int, degrees: Array) -> None:
+    first, last = share(team, len(ends) * parts)
+    for item in range(first, last):
+        graph = item // parts
+        us, vs, own = ends[graph, 0], ends[graph, 1], degrees[graph]
+        begin, end = own_slots(used, graph, item % parts, parts)
+        for slot in range(begin + thread(), end, threads()):
+            u, v = us[u32(slot)], vs[u32(slot)]
+            if u != v:
+                add_to(own, u32(u), i32(1))
+                add_to(own, u32(v), i32(1))
+
+
+def count_degrees(device: Device, edges: Edges, N: int) -> Array:
+    """int32 (count, N padded to a multiple of 32)."""
+    count, _, slots = edges.ends.shape
+    degrees = device.xp.zeros((count, LANES * word_count(N)), np.int32)
+    teams, parts = _split(device, count, slots)
+    device.launch(COUNT_DEGREES, teams, 8, *edges, parts, degrees)
+    return degrees
+
+
+def _fill_lists(
+    team: Team,
+    ends: Array,
+    used: Array,
+    parts: int,
+    starts: Array,
+    filled: Array,
+    neighbours: Array,
+) -> None:
+    first, last = share(team, len(ends) * parts)
+    for item in range(first, last):
+        graph = item // parts
+        us, vs, out = ends[graph, 0], ends[graph, 1], neighbours[graph]
+        own, so_far = starts[graph], filled[graph]
+        begin, end = own_slots(used, graph, item % parts, parts)
+        for slot in range(begin + thread(), end, threads()):
+            u, v = us[u32(slot)], vs[u32(slot)]
+            if u != v:
+                out[u32(own[u32(u)] + add_to(so_far, u32(u), i32(1)))] = v
+                out[u32(own[u32(v)] + add_to(so_far, u32(v), i32(1)))] = u
+
+
+def _sort(values: Array, begin: int, end: int) -> None:
+    """Shell's sort. Sampled lists are short and nearly in order, and need only its last pass."""
+    gap = 1
+    while 40 * gap < end - begin:
+        gap = 3 * gap + 1
+    while gap > 0:
+        for k in range(begin + gap, end):
+            value, at = values[u32(k)], k
+            while at - gap >= begin and values[u32(at - gap)] > value:
+                values[u32(at)] = values[u32(at - gap)]
+                at -= gap
+            values[u32(at)] = value
+        gap = gap // 3 if gap > 1 else 0
+
+
+def _sort_lists(team: Team, starts: Array, neighbours: Array, parts: int) -> None:
+    first, last = share(team, len(starts) * parts)
+    for item in range(first, last):
+        own, values = starts[item // parts], neighbours[item // parts]
+        for node in range(item % parts * threads() + thread(), len(own) - 1, parts * threads()):
+            _sort(values, own[node], own[node + 1])
+
+
+def build_lists(device: Device, edges: Edges, degrees: Array) -> Lists:
+    count, padded = degrees.shape
+    starts = device.xp.zeros((count, padded + 1), np.int64)
+    starts[:, 1:] = device.xp.cumsum(degrees, axis=1, dtype=np.int64)
+    arcs = int(device.to_host(starts[:, -1]).max(initial=0))
+    neighbours, filled = (
+        device.empty((count, arcs + LANES), np.int32),
+        device.xp.zeros(degrees.shape, np.int32),
+    )
+    teams, parts = _split(device, count, 4 * arcs)
+    device.launch(FILL_LISTS, teams, 8, *edges, parts, starts, filled, neighbours)
+    device.launch(SORT_LISTS, teams, 8, starts, neighbours, parts)
+    return Lists(starts, neighbours)
+
+
+def _edges_to_bits(team: Team, ends: Array, used: Array, N: int, flat: Array) -> None:
+    first, last = share(team, len(ends))
+    for graph in range(first, last):
+        for slot in range(LANES * warp(), used[graph], LANES * warps()):
+            u, v = i64(load(ends[graph, 0], slot)), i64(load(ends[graph, 1], slot))
+            listed = lane() < used[graph] - slot
+            join_pairs(flat[graph], N, u, v, listed, True)
+            join_pairs(flat[graph], N, v, u, listed, True)
+
+
+def edges_to_bits(device: Device, edges: Edges, N: int) -> Array:
+    count, words = len(edges.ends), word_count(N)
+    flat = device.xp.zeros((count, LANES * words * words), np.uint32)
+    device.launch(EDGES_TO_BITS, device.teams(count, edges.ends.shape[2]), 8, *edges, N, flat)
+    return flat.reshape(count, words, LANES * words)
+
+
+def known_lists(device: Device) -> tuple[np.ndarray, Lists]:
+    dense, edges = known_edges(device)
+    return dense, build_lists(device, edges, count_degrees(device, edges, 70))
+
+
+def _known_degrees(device: Device) -> bool:
+    dense, edges = known_edges(device)
+    return np.array_equal(
+        device.to_host(count_degrees(device, edges, 70))[:, :70], dense.sum(axis=2)
+    )
+
+
+def _known_lists(device: Device) -> bool:
+    dense, lists = known_lists(device)
+    found = zip(dense, *map(device.to_host, lists), strict=True)
+    return all(np.array_equal(listed[: starts[-1]], W.nonzero()[1]) for W, starts, listed in found)
+
+
+def _known_bits(device: Device) -> bool:
+    dense, edges = known_edges(device)
+    return np.array_equal(device.to_host(edges_to_bits(device, edges, 70)), pack(dense))
+
+
+COUNT_DEGREES = Kernel(_count_degrees, _known_degrees)
+FILL_LISTS = Kernel(_fill_lists, _known_lists)
+SORT_LISTS = Kernel(_sort_lists, _known_lists)
+EDGES_TO_BITS = Kernel(_edges_to_bits, _known_bits)
