@@ -25,7 +25,7 @@ def timed(model: Any, device: Any, layout: Any) -> float:
 
 def rows(device: Any) -> Iterator[Row]:
     for N in (1000, 3000, 10_000):
-        for p in (0.001, 0.002, 0.004, 0.008, 0.012, 0.016, 0.024, 0.032):
+        for p in (0.001, 0.002, 0.004, 0.008, 0.016, 0.03):
             model = cd.ErdosRenyi(N, p)
             (other,) = {choice.BitMatrices, choice.EdgeLists} - {model.layout}
             work = f"N={N}, p={p}: {model.layout.__name__}"

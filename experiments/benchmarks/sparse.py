@@ -101,7 +101,7 @@ def rows(device: Any) -> Iterator[Row]:
         )
     for N, replicates in ((10**5, 8), (10**6, 8), (10**6, 24)):
         taken, before, peak = study(N, replicates)
-        note = f"peak {peak / 2**30:.2f} GiB, of which {(peak - before) / 2**20:.0f} MiB for graphs; 2 GiB"
+        note = f"peak {peak / 2**30:.2f} GiB, {(peak - before) / 2**20:.0f} MiB graphs; 2 GiB"
         yield Row(
             f"a power study on two cores, N={N:,}, d=20, {replicates} replicates", taken, note=note
         )

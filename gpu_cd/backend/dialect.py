@@ -134,6 +134,10 @@ def scratch(dtype: Any, size: int) -> Array:
     """A small uninitialised array of constant size that the team shares."""
 
 
+def prefetch(array: Array, index: int) -> None:
+    """Ask the CPU's cache for array[index], which need not exist. A GPU needs no such hint."""
+
+
 def popcount(value: Any) -> Any:
     """The number of set bits, in the argument's own type."""
 

@@ -173,6 +173,13 @@ def _store(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return context.get_dummy_value()
 
 
+@_primitive(dialect.prefetch, lambda array, index: types.none)
+def _prefetch(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+    _llvm(builder, "llvm.prefetch.p0", ir.VoidType(), address, I32(0), I32(3), I32(1))
+    return context.get_dummy_value()
+
+
 def _split(builder: Any, vector: Any, width: int) -> list[Any]:
     starts = range(0, vector.type.count, width)
     return [builder.shuffle_vector(vector, vector, _indices(range(s, s + width))) for s in starts]

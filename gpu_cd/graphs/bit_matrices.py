@@ -62,7 +62,7 @@ class BitMatrices(Layout):
         return degrees.bit_degrees(self.device, self.bits)
 
     @property
-    def adjacency(self) -> Array:
+    def stored(self) -> Array:
         return self.bits
 
     def multiply(self, vectors: Array) -> Array:

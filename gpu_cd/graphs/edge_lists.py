@@ -75,14 +75,18 @@ class EdgeLists(Layout):
         return neighbour_lists.count_degrees(self.device, self.edges, self.N)
 
     @property
+    def stored(self) -> Edges:
+        return self.edges
+
+    @property
     def adjacency(self) -> Lists:
-        """Built on first use: the degree statistics need only the edges."""
+        """Built on first use: degrees and eigenvalues need only the edges."""
         if self._lists is None:
             self._lists = neighbour_lists.build_lists(self.device, self.edges, self.degrees())
         return self._lists
 
     def multiply(self, vectors: Array) -> Array:
-        return list_walks.product(self.device, self.adjacency, vectors)
+        return list_walks.product(self.device, self.edges, vectors)
 
     def triangles(self) -> np.ndarray:
         return list_walks.triangles(self.device, self.adjacency)

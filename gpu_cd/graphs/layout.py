@@ -76,8 +76,13 @@ class Layout(abc.ABC):
 
     @property
     @abc.abstractmethod
+    def stored(self) -> Any:
+        """Bit matrices or edge lists, for the kernels that take either."""
+
+    @property
     def adjacency(self) -> Any:
-        """Bit matrices or neighbour lists, for the kernels that take either."""
+        """The form in which one node's neighbours are found: bit matrices or neighbour lists."""
+        return self.stored
 
     @abc.abstractmethod
     def multiply(self, vectors: Array) -> Array:
@@ -116,7 +121,7 @@ class Layout(abc.ABC):
     ) -> np.ndarray:
         """Lanczos on W - shift: Ritz value, residual and rounding allowance, (3, count)."""
         return lanczos.top_eigenvalue(
-            self.device, self.adjacency, self.N, shift, max_degree, tolerance
+            self.device, self.stored, self.N, shift, max_degree, tolerance
         )
 
     def dense_sets(self, n: int, moves: int, ceiling: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,16 +132,16 @@ class Layout(abc.ABC):
 
     def bit_rows(self) -> np.ndarray:
         """W on the host, as uint32 (count, N, words): bit b of word w is node 32 w + b."""
-        return self.device.to_host(packing.bit_rows(self.device, self.as_bits().adjacency, self.N))
+        return self.device.to_host(packing.bit_rows(self.device, self.as_bits().stored, self.N))
 
     def square(self) -> Array:
         """W² on the device, as int32 (count, N, at least N); the further columns are zero."""
-        return common_neighbours.square(self.device, self.as_bits().adjacency, self.N)
+        return common_neighbours.square(self.device, self.as_bits().stored, self.N)
 
     def centered(self, shift: np.ndarray) -> Array:
         """W - shift with a zero diagonal, on the device, as float64 (count, N, N)."""
-        return packing.centered_matrices(self.device, self.as_bits().adjacency, self.N, shift)
+        return packing.centered_matrices(self.device, self.as_bits().stored, self.N, shift)
 
     def to_dense(self) -> np.ndarray:
         """W on the host, as uint8 (count, N, N)."""
-        return packing.unpack(self.device.to_host(self.as_bits().adjacency), self.N)
+        return packing.unpack(self.device.to_host(self.as_bits().stored), self.N)

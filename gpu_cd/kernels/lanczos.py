@@ -40,8 +40,8 @@ from gpu_cd.backend.dialect import (
     warps,
 )
 from gpu_cd.kernels.bernoulli import word_count
-from gpu_cd.kernels.list_walks import multiply_lists
-from gpu_cd.kernels.neighbour_lists import Lists, either_form, known_lists
+from gpu_cd.kernels.edge_lists import Edges, allocate, known_edges
+from gpu_cd.kernels.list_walks import multiply_edges
 from gpu_cd.kernels.packing import known_graphs
 from gpu_cd.kernels.tridiagonal import top_ritz_pair
 
@@ -125,8 +125,8 @@ def _steps_to_next_check(k: int, residual: float, goal: float, size: float) -> i
 def _top_eigenvalue(
     team: Team,
     bits: Array,
-    starts: Array,
-    neighbours: Array,
+    ends: Array,
+    used: Array,
     N: int,
     inputs: Array,
     initial: Array,
@@ -151,8 +151,7 @@ def _top_eigenvalue(
             if bits.shape[1] > 0:
                 _multiply_bits(bits[graph], vectors[0], w, tables)
             else:
-                multiply_lists(starts[graph], neighbours[graph], vectors[0], w, 0)
-                barrier()
+                multiply_edges(ends[graph], used[graph], vectors[0], w)
             alpha, beta = _orthogonalize(vectors, w, N, shift, total, link, scale)
             size = max(size, magnitude(alpha) + beta + link)  # Gershgorin's bound on the recurrence
             rounding = max(rounding, grain * beta + 1e-14 * size)
@@ -196,26 +195,27 @@ def top_eigenvalue(
     The iteration ends when the residual is within `tolerance` of the value, or can get no better.
     """
     count, words = len(max_degree), word_count(N)
-    padded, graphs = LANES * words, either_form(device, adjacency, count)
-    sparse = isinstance(adjacency, Lists)
-    # A panel's sum over d neighbours is at most √d |x|, and must fit 32 bits. Lists sum in 64.
+    padded, sparse = LANES * words, isinstance(adjacency, Edges)
+    bits = device.empty((count, 0, 1), np.uint32) if sparse else adjacency  # the other is empty
+    edges = adjacency if sparse else allocate(device, count, 0)
+    # A panel's sum over d neighbours is at most √d |x|, and must fit 32 bits. Edges sum in float64.
     scale = 0.99 * 2**31 / np.sqrt(np.clip(max_degree, 4, 4 if sparse else LANES * PANEL))
     inputs = np.array([np.zeros(count) if shift is None else shift, scale])
     initial = device.xp.asarray(_initial_vector(N, padded, shift is None))
-    teams = device.teams(count, 30 * (graphs[2].shape[1] + padded if sparse else words * padded))
+    teams = device.teams(count, 30 * (edges.ends.shape[2] + padded if sparse else words * padded))
     work = (
         device.empty((teams, 2, padded), np.int32),
         device.empty((teams, padded), np.float64),
         device.empty((teams, 2, min(N + 64, MOST_STEPS)), np.float64),
     )
     out = device.empty((3, count), np.float64)
-    arguments = *graphs, N, device.xp.asarray(inputs), initial, tolerance, *work, out
+    arguments = bits, *edges, N, device.xp.asarray(inputs), initial, tolerance, *work, out
     device.launch(TOP_EIGENVALUE, teams, min(words, 2 * WARPS if sparse else WARPS), *arguments)
     return device.to_host(out)
 
 
 def _known_answer(device: Device) -> bool:
-    for dense, adjacency in (known_graphs(device), known_lists(device)):
+    for dense, adjacency in (known_graphs(device), known_edges(device)):
         expected = np.linalg.eigvalsh(dense - 0.25 * (1 - np.eye(70)))[:, -1]
         largest = dense.sum(axis=2).max(axis=1)
         value, residual, _ = top_eigenvalue(device, adjacency, 70, np.full(2, 0.25), largest, 1e-6)

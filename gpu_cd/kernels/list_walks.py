@@ -1,4 +1,4 @@
-"""Products with W, triangles and closed walks, from neighbour lists."""
+"""Products with W, triangles and closed walks, from lists of edges and of neighbours."""
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from gpu_cd.backend.dialect import (
     lane,
     lane_sum,
     load,
+    prefetch,
     select,
     share,
     spread,
@@ -29,30 +30,36 @@ from gpu_cd.backend.dialect import (
 )
 from gpu_cd.kernels.bit_walks import known_product, known_walks
 from gpu_cd.kernels.degrees import exact_team_sum
+from gpu_cd.kernels.edge_lists import Edges, known_edges
 from gpu_cd.kernels.neighbour_lists import Lists, known_lists
 
-SHORT = 2 * LANES  # lists up to this long are compared all against all
+SHORT = 1024  # lists up to this long are compared all against all
+CACHED, AHEAD = 1 << 20, 4  # beyond so many entries, a CPU fetches lists so many nodes ahead
 
 
-def multiply_lists(starts: Array, neighbours: Array, x: Array, y: Array, zero: Array) -> None:
-    """y = W x, summed in the type of `zero`."""
+def multiply_edges(ends: Array, used: int, x: Array, y: Array) -> None:
+    """y = W x, straight from the edge list, whose order keeps both vectors in the cache."""
+    us, vs = ends[0], ends[1]
     for node in range(thread(), len(y), threads()):
-        total, at, end = zero, starts[node], starts[node + 1]
-        while at < end:  # as a `while`, it is not vectorised, which would be slower
-            total += x[u32(neighbours[u32(at)])]
-            at += 1
-        y[node] = total
+        y[node] = 0.0
+    barrier()
+    for slot in range(thread(), used, threads()):
+        u, v = u32(us[u32(slot)]), u32(vs[u32(slot)])
+        if u != v:
+            add_to(y, u, f64(x[v]))
+            add_to(y, v, f64(x[u]))
+    barrier()
 
 
-def _list_product(team: Team, starts: Array, neighbours: Array, x: Array, y: Array) -> None:
-    first, last = share(team, len(starts))
+def _edge_product(team: Team, ends: Array, used: Array, x: Array, y: Array) -> None:
+    first, last = share(team, len(ends))
     for graph in range(first, last):
-        multiply_lists(starts[graph], neighbours[graph], x[graph], y[graph], 0.0)
+        multiply_edges(ends[graph], used[graph], x[graph], y[graph])
 
 
-def product(device: Device, lists: Lists, x: Array) -> Array:
+def product(device: Device, edges: Edges, x: Array) -> Array:
     y = device.empty(x.shape, np.float64)
-    device.launch(LIST_PRODUCT, device.teams(len(x), lists.neighbours.shape[1]), 8, *lists, x, y)
+    device.launch(EDGE_PRODUCT, device.teams(len(x), edges.ends.shape[2]), 8, *edges, x, y)
     return y
 
 
@@ -75,6 +82,22 @@ def _search_common(values: Array, few: int, few_end: int, many: int, many_end: i
     return found
 
 
+def _ask_ahead(starts: Array, values: Array, u: int) -> None:
+    """Fetch where the lower neighbours of a later node have their lists, and then those lists."""
+    for stage in range(2):
+        later = min(u + AHEAD * (2 - stage), len(starts) - 2)
+        for at in range(starts[later] + 1, starts[later + 1]):
+            v = values[u32(at)]
+            if v > later:
+                break
+            if stage == 0:
+                prefetch(starts, v)
+            else:
+                prefetch(values, starts[u32(v)])
+                prefetch(values, starts[u32(v)] + LANES // 2)
+                prefetch(values, starts[u32(v)] + LANES - 1)
+
+
 def _list_triangles(team: Team, starts: Array, neighbours: Array, parts: int, out: Array) -> None:
     """Each triangle w < v < u once: a warp takes u, and holds v's neighbours in its lanes."""
     first, last = share(team, len(starts) * parts)
@@ -83,6 +106,8 @@ def _list_triangles(team: Team, starts: Array, neighbours: Array, parts: int, ou
         matches, searched = spread(0), 0
         for u in range(item % parts * warps() + warp(), len(own) - 1, parts * warps()):
             begin, near = own[u], spread(i32(0))
+            if threads() == 1 and len(values) > CACHED:
+                _ask_ahead(own, values, u)
             for at in range(begin + 1, own[u + 1]):
                 v = values[u32(at)]
                 if v > u:
@@ -90,6 +115,8 @@ def _list_triangles(team: Team, starts: Array, neighbours: Array, parts: int, ou
                 theirs, end = own[u32(v)], own[u32(v + 1)]
                 if at - begin <= SHORT and end - theirs <= SHORT:
                     for start in range(theirs, end, LANES):
+                        if values[u32(start)] > v:
+                            break
                         others = select(lane() < i32(end - start), load(values, start), i32(-1))
                         for earlier in range(begin, at):
                             near = select(others == values[u32(earlier)], near + i32(1), near)
@@ -169,8 +196,8 @@ def closed_walks(device: Device, lists: Lists, weights: Array) -> np.ndarray:
 
 
 def _known_product(device: Device) -> bool:
-    dense, lists = known_lists(device)
-    return known_product(device, dense, lambda x: product(device, lists, x))
+    dense, edges = known_edges(device)
+    return known_product(device, dense, lambda x: product(device, edges, x))
 
 
 def _known_triangles(device: Device) -> bool:
@@ -183,6 +210,6 @@ def _known_walks(device: Device) -> bool:
     return known_walks(device, dense, lambda weights: closed_walks(device, lists, weights))
 
 
-LIST_PRODUCT = Kernel(_list_product, _known_product)
+EDGE_PRODUCT = Kernel(_edge_product, _known_product)
 LIST_TRIANGLES = Kernel(_list_triangles, _known_triangles)
 LIST_WALKS = Kernel(_list_walks, _known_walks)

@@ -1,6 +1,6 @@
 """From edge lists to degrees, to each node's ascending list of neighbours, and to bit matrices."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,13 +31,6 @@ class Lists(NamedTuple):
 
     starts: Array  # int64, with the nodes padded to a multiple of 32
     neighbours: Array  # int32, followed by at least 32 unused entries
-
-
-def either_form(device: Device, adjacency: Any, count: int) -> tuple[Array, Array, Array]:
-    """(bits, starts, neighbours) for a kernel that takes both forms. The absent one is empty."""
-    if isinstance(adjacency, Lists):
-        return device.empty((count, 0, 1), np.uint32), *adjacency
-    return adjacency, device.empty((count, 1), np.int64), device.empty((count, 1), np.int32)
 
 
 def _split(device: Device, count: int, work: int) -> tuple[int, int]:

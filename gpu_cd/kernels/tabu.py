@@ -25,7 +25,7 @@ from gpu_cd.backend.dialect import (
 )
 from gpu_cd.backend.threads import checkpoint
 from gpu_cd.errors import TooLarge
-from gpu_cd.kernels.neighbour_lists import Lists, either_form, known_lists
+from gpu_cd.kernels.neighbour_lists import Lists, known_lists
 from gpu_cd.kernels.packing import bit_rows, known_graphs
 from gpu_cd.kernels.philox import draw
 from gpu_cd.kernels.tabu_nodes import (
@@ -201,13 +201,15 @@ def tabu_search(
     """The most edges found and their nodes, (count, N) bool. A graph stops at its `ceiling`."""
     (count, padded), length = degrees.shape, (MOVES_PER_MEMBER + 1) * n
     if isinstance(adjacency, Lists):
+        rows, lists = device.empty((count, 0, 1), np.uint32), adjacency  # the other form is empty
         shift, work = 0, length * n * (2 + adjacency.neighbours.shape[1] / N)
     else:
-        adjacency = bit_rows(device, adjacency, N)
+        rows = bit_rows(device, adjacency, N)
+        lists = Lists(device.empty((count, 1), np.int64), device.empty((count, 1), np.int32))
         shift, work = (padded - 1).bit_length(), length * (padded // LANES + 12 + n / 8)
     if (n + 1) << shift > ROLE:
         raise TooLarge(f"at N={N}, the search takes n up to {(ROLE >> shift) - 1}, not {n}")
-    restarts, graphs = -(-moves // length), either_form(device, adjacency, count)
+    restarts, graphs = -(-moves // length), (rows, *lists)
     edges, limits = device.xp.asarray(np.full(count, -1)), device.xp.asarray(ceiling)
     hubs, found = _hubs(device, degrees, N, restarts), device.xp.zeros((count, n), np.int32)
     teams = device.teams(count, restarts * work)

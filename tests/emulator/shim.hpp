@@ -143,7 +143,13 @@ template <typename T, int size, int identity> Shared<T, size, identity> shared_m
 
 template <typename T> T atomicOr(T* at, T value) { return __atomic_fetch_or(at, value, __ATOMIC_RELAXED); }
 template <typename T> T atomicAnd(T* at, T value) { return __atomic_fetch_and(at, value, __ATOMIC_RELAXED); }
-template <typename T> T atomicAdd(T* at, T value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
+template <typename T> T atomicAdd(T* at, T value) {
+  T old;
+  __atomic_load(at, &old, __ATOMIC_RELAXED);  // nothing interrupts a fiber
+  value += old;
+  __atomic_store(at, &value, __ATOMIC_RELAXED);
+  return old;
+}
 inline int __popc(unsigned value) { return __builtin_popcount(value); }
 inline int __ffs(int value) { return __builtin_ffs(value); }
 inline int __double2int_rn(double value) { return (int)nearbyint(value); }

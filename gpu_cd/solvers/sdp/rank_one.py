@@ -81,10 +81,8 @@ def best_vector(B: Any, n: int, shift: float, starts: Any) -> tuple[Any, float]:
     best, best_value = 0, -np.inf
     for _ in range(FINALISTS):
         chosen = int(values.argmax())
-        values[chosen], value = (
-            -np.inf,
-            climb(B, n, shift, trials[chosen], 4 * SCREEN_STEPS, 1e-5)[0],
-        )
+        values[chosen] = -np.inf
+        value = climb(B, n, shift, trials[chosen], 4 * SCREEN_STEPS, 1e-5)[0]
         if value > best_value:
             best, best_value = chosen, value
     x = trials[best].copy()
