@@ -6,6 +6,7 @@ defaults:
   - override hydra/hydra_logging: stderr
 
 tests: [total_degree, max_degree, degree_variance, spectral, signed_triangles]
+estimators: [ml, ml_asymptotic, color_blind]  # in place of tests, for model=colored
 replicates: 1000   # graphs that measure size, and graphs that measure power in each cell
 calibration: null  # null graphs that set a threshold; null means as many as `replicates`
 level: 0.05
@@ -13,7 +14,7 @@ p0_known: true     # false calibrates each graph at its own density
 seed: 0
 
 # Options of the statistics; null means each one's default.
-budget: null       # steps that an exact search may spend on one graph
+budget: null       # steps that an exact search or a certificate may spend on one graph
 moves: null        # moves of search_scan, which also starts the exact scan
 sizes: null        # the list of sizes that adaptive_scan tries
 tol: null          # the relative gap at which a semidefinite program is solved

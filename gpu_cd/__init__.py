@@ -19,11 +19,19 @@ _MODULES = {
         "SolverError",
     ],
     "backend.threads": ["set_threads"],
-    "graphs": ["GraphBatch", "Model", "ErdosRenyi", "PlantedSubgraph", "register_model"],
+    "graphs": [
+        "GraphBatch",
+        "Model",
+        "ErdosRenyi",
+        "PlantedSubgraph",
+        "ColoredSBM",
+        "register_model",
+    ],
     "statistics": ["Result", "Statistic", "register_statistic", "w2", "w2_spectrum"],
     "inference.compute": ["compute"],
     "inference.laws": ["p_value"],
-    "simulation": ["power", "load"],
+    "recovery": ["recover", "Recovery"],
+    "simulation": ["power", "recovery_rate", "load"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = ["__version__", "theory", *_HOMES]  # noqa: F822

@@ -22,6 +22,7 @@ SUITES = (
     "combinatorial",
     "reach",
     "relaxation",
+    "colored",
     "commands",
 )
 PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")

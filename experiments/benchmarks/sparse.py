@@ -16,14 +16,15 @@ from experiments.benchmarks.timing import Row, optional, seconds
 from gpu_cd.backend.cpu import CPU
 
 STUDY = """
-import resource, sys, time, gpu_cd as cd
+import sys, time, gpu_cd as cd
+from experiments.benchmarks.timing import peak_memory
 N, replicates = int(sys.argv[1]), int(sys.argv[2])
 tests = ["max_degree", "degree_variance", "w2_top", "signed_triangles"]
 cd.set_threads(2)
 cd.power(cd.PlantedSubgraph(10_000, 30, 1e-3, 0.5), tests, 1, device="cpu")
-before, began = resource.getrusage(0).ru_maxrss, time.perf_counter()
+before, began = peak_memory(), time.perf_counter()
 cd.power(cd.PlantedSubgraph(N, 30, 20 / N, 0.5), tests, replicates, 0.5, device="cpu")
-print(time.perf_counter() - began, before << 10, resource.getrusage(0).ru_maxrss << 10)
+print(time.perf_counter() - began, before, peak_memory())
 """
 
 

@@ -6,6 +6,7 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 HEADER = "| work | gpu_cd | fastest peer | ratio | goal |\n| --- | ---: | --- | ---: | --- |"
@@ -29,6 +30,11 @@ def seconds(call: Callable[[], Any], items: int = 1, budget: float = 0.3) -> flo
     while first < 10 * budget and (len(times) < 3 or sum(times) < budget):
         times.append(once(call))
     return statistics.median(times) / items
+
+
+def peak_memory() -> int:
+    """This process's own peak, in bytes. getrusage would report its parent's, if that was higher."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
 
 
 def duration(value: float) -> str:

@@ -21,16 +21,15 @@ def main(arguments: list[str]) -> None:
     from gpu_cd.cli.config import import_plugins
     from gpu_cd.report.store_report import write_report
     from gpu_cd.report.text import print_table, write_csv
-    from gpu_cd.simulation import load
+    from gpu_cd.simulation.stored import joined, recorded_studies, tables
+    from gpu_cd.store import Store
 
     import_plugins(filter(None, args.plugins.split(",")))
-    table = load(args.store)
-    if table.empty:
+    store = Store(args.store)
+    if not (found := tables(store, recorded_studies(store))):
         raise StoreError(f"{args.store} has no finished rows yet")
     if args.csv:
-        write_csv(table, args.csv.expanduser())
-    try:
-        page = write_report(table, args.store.expanduser())
-    finally:  # a read-only store still has a table
+        write_csv(joined(found), args.csv.expanduser())
+    for table in found:
         print_table(table)
-    log.info("Report: %s", page)
+    log.info("Report: %s", write_report(found, store.root))

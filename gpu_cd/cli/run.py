@@ -6,6 +6,7 @@ import threading
 import time
 from collections import defaultdict
 from pathlib import Path
+from typing import Any
 
 from omegaconf import DictConfig
 
@@ -17,9 +18,8 @@ from gpu_cd.cli.main import start_logging
 from gpu_cd.cli.progress import show_progress
 from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.report.text import print_table
-from gpu_cd.simulation.study import Study
+from gpu_cd.simulation.stored import recorded_studies, tables
 from gpu_cd.simulation.sweep import Sweep, check_memory
-from gpu_cd.simulation.table import power_table, stored_table
 from gpu_cd.store import Store, write_atomically
 
 MOST_LISTED = 20  # skipped cells
@@ -54,10 +54,10 @@ def run_job(config: DictConfig) -> None:
         log.info("Everything was already in the store")
 
 
-def _check(jobs: list[Job], in_this_process: bool) -> dict[Path, list[Study]]:
+def _check(jobs: list[Job], in_this_process: bool) -> dict[Path, list[Any]]:
     """Refuse what cannot work before any job starts. Returns the studies by store."""
     skipped = list(dict.fromkeys(line for job in jobs for line in job.skipped))
-    studies: dict[Path, list[Study]] = defaultdict(list)
+    studies: dict[Path, list[Any]] = defaultdict(list)
     for job in jobs:
         for study in job.studies:
             studies[job.store].append(study)
@@ -85,14 +85,13 @@ def main(arguments: list[str]) -> None:
     hydra_app.launch(run_job, arguments)
     for root, own in studies.items():
         store = Store(root)
-        table = power_table(store, own)
-        if table.empty:
+        if not (found := tables(store, own)):
             raise TooLarge("every test was beyond exact reach; use search_scan, or raise budget")
+        for table in found:
+            print_table(table)
         if jobs[0].report:
             from gpu_cd.report.store_report import write_report
 
             alone = len(store.studies()) == len(own)
-            page = write_report(table if alone else stored_table(store), root)
-        print_table(table)
-        if jobs[0].report:
+            page = write_report(found if alone else tables(store, recorded_studies(store)), root)
             log.info("Report: %s", page)

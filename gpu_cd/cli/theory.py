@@ -7,20 +7,24 @@ import re
 from typing import Any
 
 from gpu_cd.cli.main import Parser
-from gpu_cd.errors import probability
+from gpu_cd.errors import InputError, probability
 
 
 def _switch(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
 
 
+def rates(text: str) -> list[float]:
+    return [float(part) for part in text.strip("[]").split(",")]
+
+
 def _parse(arguments: list[str]) -> Any:
     parser = Parser("theory")
     parser.epilog = "N=500 and model.N=500 may stand for --N 500."
     parser.add_argument("--N", "-N", type=float, required=True, help="nodes")
-    parser.add_argument("--n", "-n", metavar="n", type=float, required=True, help="community size")
-    parser.add_argument("--p0", type=float, required=True, help="the null's density")
-    parser.add_argument("--p1", type=float, required=True, help="the community's density")
+    parser.add_argument("--n", "-n", metavar="n", type=float, help="community size")
+    parser.add_argument("--p0", type=float, help="the null's density")
+    parser.add_argument("--p1", type=float, help="the community's density")
     parser.add_argument(
         *("--fixed-total-degree", "--fixed_total_degree"),
         nargs="?",
@@ -30,6 +34,10 @@ def _parse(arguments: list[str]) -> Any:
         metavar="true|false",  # type: ignore[arg-type]
         help="the model of equation 16",
     )
+    for name, where in (("--alpha", "within"), ("--beta", "across")):
+        parser.add_argument(
+            name, type=rates, nargs="+", help=f"colored model: rates {where} sides, as 6,1"
+        )
     parser.add_argument("--level", type=float, default=0.05, help="for the exact power (0.05)")
     parser.add_argument("--json", action="store_true", help="print JSON")
     return parser.parse_args([re.sub(r"^(?:model\.)?(\w+=)", r"--\1", word) for word in arguments])
@@ -70,8 +78,39 @@ def _print(found: dict[str, Any], parameters: dict[str, Any]) -> None:
     print_columns("Boundaries on R", rows, left=("table", "regime", "test", "formula"))
 
 
+def _colored(args: Any) -> None:
+    from gpu_cd import theory
+    from gpu_cd.graphs import ColoredSBM
+
+    model = ColoredSBM(args.N, sum(args.alpha, []), sum(args.beta, []))
+    divergence = float(theory.divergence(model.alpha, model.beta))
+    found = {
+        "divergence": (divergence, "exact recovery is possible in the limit above 2"),
+        "recoverable": (divergence > theory.colored.LIMIT, "in the limit"),
+        "hellinger": (theory.hellinger(model), "H², close to divergence · log N / N"),
+        "connected": (theory.is_connected(model), "Σα + Σβ > 2"),
+        "union_bound": (theory.union_bound(model), "on the chance that maximum likelihood fails"),
+        "predicted_recovery": (
+            theory.predicted_recovery(model),
+            "at this N, from one node's score",
+        ),
+    }
+    if args.json:
+        values = {name: value for name, (value, _) in found.items()}
+        print(json.dumps(for_json(model.parameters | values), indent=2))
+    else:
+        for name, (value, meaning) in found.items():
+            print(f"{name:20}{value if isinstance(value, bool) else round(value, 6)!s:10}{meaning}")
+
+
 def main(arguments: list[str]) -> None:
     args = _parse(arguments)
+    needed = ("alpha", "beta") if args.alpha or args.beta else ("n", "p0", "p1")
+    if missing := [f"--{name}" for name in needed if getattr(args, name) is None]:
+        raise InputError(f"the following arguments are required: {', '.join(missing)}")
+    if args.alpha:
+        _colored(args)
+        return
 
     from gpu_cd import theory
     from gpu_cd.graphs import PlantedSubgraph

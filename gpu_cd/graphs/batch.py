@@ -11,8 +11,10 @@ from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import Array
 from gpu_cd.graphs import choice
 from gpu_cd.graphs.bit_matrices import BitMatrices
+from gpu_cd.graphs.colors import ColoredEdges
 from gpu_cd.graphs.dense import check_dense_size, checked_adjacency
 from gpu_cd.graphs.layout import Layout
+from gpu_cd.kernels import edge_lists
 
 
 class DegreeSums(NamedTuple):
@@ -28,24 +30,32 @@ def pair_count(N: int) -> int:
 class GraphBatch:
     """`len(batch)` simple undirected graphs on `N` nodes each. Index it like a list."""
 
-    def __init__(self, layout: Layout, members: Array | None = None) -> None:
-        self.layout = layout
-        self._members = members  # (count, n) on the device: the planted nodes
+    def __init__(
+        self, layout: Layout, members: Array | None = None, colored: ColoredEdges | None = None
+    ) -> None:
+        self.layout, self._colored = layout, colored
+        self._members = members  # (count, n) on the device: the planted nodes, or one side
         self._degree_sums: DegreeSums | None = None
 
     @classmethod
     def from_dense(cls, array: Any, device: str | Device = "auto") -> "GraphBatch":
-        """From symmetric 0/1 matrices with a zero diagonal: (count, N, N) or (N, N)."""
-        joined, chosen = checked_adjacency(array), get_device(device)
-        N = joined.shape[1]
-        if choice.choose_layout(N, np.count_nonzero(joined) / max(1, joined.size)) is BitMatrices:
-            return cls(BitMatrices.from_dense(chosen, joined))
-        pairs = (np.array(W.nonzero()) for W in joined)
-        return cls.from_edges(N, [both[:, both[0] > both[1]] for both in pairs], chosen)
+        """From symmetric matrices, (count, N, N) or (N, N), of 0 and 1 or of colors up to 255."""
+        dense, chosen = checked_adjacency(array), get_device(device)
+        N, plain = dense.shape[1], dense.max(initial=0) <= 1
+        layout = choice.choose_layout(N, np.count_nonzero(dense) / max(1, dense.size))
+        if plain and layout is BitMatrices:
+            return cls(BitMatrices.from_dense(chosen, dense))
+        graphs = [both[:, both[0] > both[1]] for both in (np.array(W.nonzero()) for W in dense)]
+        colors = None if plain else [W[u, v] for W, (u, v) in zip(dense, graphs, strict=True)]
+        return cls.from_edges(N, graphs, chosen, colors)
 
     @classmethod
     def from_edges(
-        cls, N: int, graphs: Sequence[np.ndarray], device: str | Device = "auto"
+        cls,
+        N: int,
+        graphs: Sequence[np.ndarray],
+        device: str | Device = "auto",
+        colors: Sequence[np.ndarray] | None = None,
     ) -> "GraphBatch":
         """From an integer array (2, edges) for each graph, which must have no loops or repeats."""
         most = max((pairs.shape[1] for pairs in graphs), default=0) / max(1, pair_count(N))
@@ -53,7 +63,8 @@ class GraphBatch:
         chosen.require(
             len(graphs) * layout.bytes_per_graph(N, most), f"{len(graphs)} graph(s) at N={N}"
         )
-        return cls(layout.from_edges(chosen, N, graphs))
+        colored = None if colors is None else ColoredEdges.from_host(chosen, N, graphs, colors)
+        return cls(layout.from_edges(chosen, N, graphs), None, colored)
 
     @property
     def N(self) -> int:
@@ -74,7 +85,9 @@ class GraphBatch:
         if not (isinstance(index, slice) and index.step is None):
             rows = self.layout.device.xp.asarray(np.atleast_1d(np.arange(len(self))[index]))
         members = None if self._members is None else self._members[rows]
-        return GraphBatch(self.layout.take(rows), members)
+        return GraphBatch(
+            self.layout.take(rows), members, self._colored and self._colored.take(rows)
+        )
 
     def pieces(self, bytes_per_graph: int, purpose: str) -> Iterator[tuple[slice, "GraphBatch"]]:
         """Consecutive parts, small enough for work that takes `bytes_per_graph` on the device."""
@@ -86,10 +99,25 @@ class GraphBatch:
             yield rows, self[rows] if step < len(self) else self
 
     def to_dense(self) -> np.ndarray:
-        """The adjacency matrices, as a NumPy uint8 array (count, N, N)."""
+        """The adjacency matrices, as NumPy uint8 (count, N, N): 0 and 1, or each edge's color."""
         check_dense_size(self.N, 1, "to_dense")
         CPU.require(len(self) * self.N**2 * 5 // 4, f"{len(self)} dense graph(s) at N={self.N}")
-        return self.layout.to_dense()
+        dense = self.layout.to_dense()
+        if self._colored:
+            graph = self._colored.on_host(self.layout.device)
+            for W, (u, v, colors) in zip(dense, map(graph, range(len(self))), strict=True):
+                W[u, v] = W[v, u] = colors
+        return dense
+
+    def colored_edges(self) -> ColoredEdges:
+        """Edges without a color have color 1."""
+        if self._colored:
+            return self._colored
+        device, edges = self.layout.device, self.layout.stored
+        if not isinstance(edges, edge_lists.Edges):
+            edges = edge_lists.allocate(device, len(self), self.edges.max(initial=0))
+            edge_lists.append_bits(device, edges, self.layout.stored)
+        return ColoredEdges(edges, device.xp.full((len(self), edges.ends.shape[2]), 1, np.int16), 1)
 
     @property
     def truth(self) -> np.ndarray:

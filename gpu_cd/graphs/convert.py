@@ -6,6 +6,7 @@ import numpy as np
 
 from gpu_cd.errors import InputError
 from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.dense import ENTRIES
 
 
 def _from_sparse(matrix: Any) -> GraphBatch:
@@ -14,14 +15,16 @@ def _from_sparse(matrix: Any) -> GraphBatch:
         raise InputError(f"expected shape (N, N) with N >= 1, not {W.shape}")
     W.sum_duplicates()
     W.eliminate_zeros()
-    if (W.data != 1).any():
-        raise InputError(f"an adjacency matrix holds only 0 and 1, not {W.data[W.data != 1][0]}")
+    if (faults := ~np.isin(W.data, range(256))).any():
+        raise InputError(f"{ENTRIES}, not {W.data[faults][0]}")
     if W.diagonal().any():
         raise InputError(f"the diagonal must be zero, but node {W.diagonal().argmax()} has a loop")
     if (W != W.T).nnz:
         raise InputError("the adjacency matrix must be symmetric")
     pairs = np.array(W.nonzero())
-    return GraphBatch.from_edges(N, [pairs[:, pairs[0] > pairs[1]]])
+    lower = pairs[0] > pairs[1]
+    colors = [W.data[lower]] if (W.data > 1).any() else None
+    return GraphBatch.from_edges(N, [pairs[:, lower]], colors=colors)
 
 
 def as_batch(graphs: Any) -> GraphBatch:

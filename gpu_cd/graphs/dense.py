@@ -8,6 +8,7 @@ from gpu_cd.backend.device import in_units
 from gpu_cd.errors import InputError, TooLarge
 
 DENSE_NODES = 16_384
+ENTRIES = "an adjacency matrix holds 0 and 1, or colors up to 255"
 
 
 def check_dense_size(N: int, bytes_per_pair: float, purpose: str) -> None:
@@ -25,7 +26,7 @@ def _first(faults: np.ndarray, stacked: bool) -> tuple[tuple[int, ...], str]:
 
 
 def checked_adjacency(array: Any) -> np.ndarray:
-    """`array` as a host bool array (count, N, N), or an error that names the first fault."""
+    """`array` as a host uint8 array (count, N, N), or an error that names the first fault."""
     on_gpu = hasattr(array, "__cuda_array_interface__")
     try:
         given = np.asarray(array.get() if on_gpu else array)
@@ -39,12 +40,13 @@ def checked_adjacency(array: Any) -> np.ndarray:
         raise InputError(f"expected shape (N, N) or (count, N, N) with N >= 1, not {given.shape}")
     stacked = given.ndim == 3
     values = given if stacked else given[None]
-    joined = values != 0
+    with np.errstate(invalid="ignore"):
+        joined = values.astype(np.uint8)
     if (faults := joined != values).any():
         place, entry = _first(faults, stacked)
-        raise InputError(f"an adjacency matrix holds only 0 and 1, but {entry} is {values[place]}")
+        raise InputError(f"{ENTRIES}, but {entry} is {values[place]}")
     if joined.diagonal(axis1=1, axis2=2).any():
-        _, entry = _first(joined & np.eye(given.shape[-1], dtype=bool), stacked)
+        _, entry = _first((joined > 0) & np.eye(given.shape[-1], dtype=bool), stacked)
         raise InputError(f"the diagonal must be zero, but {entry} is a loop")
     if (faults := joined != joined.transpose(0, 2, 1)).any():
         _, entry = _first(faults, stacked)

@@ -100,6 +100,9 @@ class EdgeLists(Layout):
 
     def as_bits(self) -> BitMatrices:
         check_dense_size(self.N, 1 / 8, "a bit matrix")
+        return self.to_bits()
+
+    def to_bits(self) -> BitMatrices:
         return BitMatrices(
             self.device, self.N, neighbour_lists.edges_to_bits(self.device, self.edges, self.N)
         )

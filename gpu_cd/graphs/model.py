@@ -17,6 +17,7 @@ class Model(abc.ABC):
     """A frozen dataclass of parameters. A graph is a function of (seed, model, replicate)."""
 
     name: ClassVar[str]
+    vectors: ClassVar[tuple[str, ...]] = ()  # parameters whose value is itself a list
     N: int
 
     @abc.abstractmethod

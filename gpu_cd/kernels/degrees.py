@@ -29,7 +29,7 @@ from gpu_cd.kernels.packing import known_graphs
 
 
 def exact_team_sum(value: int) -> int:
-    """`team_sum` for a non-negative int64, in two halves that float64 holds exactly."""
+    """`team_sum` for an int64, in two halves that float64 holds exactly."""
     return (i64(team_sum(f64(value >> 32))) << 32) + i64(team_sum(f64(value & 0xFFFFFFFF)))
 
 

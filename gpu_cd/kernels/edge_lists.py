@@ -161,7 +161,7 @@ def append_bits(device: Device, edges: Edges, bits: Array) -> None:
     device.launch(APPEND_BITS, device.teams(count, words * padded), words, *edges, bits)
 
 
-def _is_member(mask: Array, node: int) -> bool:
+def is_member(mask: Array, node: int) -> bool:
     return (mask[u32(node >> 5)] >> (node & 31)) & 1 == 1
 
 
@@ -182,7 +182,7 @@ def _plant_edges(
         us, vs, nodes, mask = ends[graph, 0], ends[graph, 1], members[graph], masks[graph]
         begin, end = own_slots(used, graph, part, parts)
         for slot in range(begin + thread(), end, threads()):
-            if _is_member(mask, us[slot]) and _is_member(mask, vs[slot]):
+            if is_member(mask, us[slot]) and is_member(mask, vs[slot]):
                 us[slot] = vs[slot]
         begin, end = own_slots(small_used, graph, part, parts)
         for slot in range(begin + thread(), end, threads()):

@@ -63,7 +63,7 @@ def product(device: Device, edges: Edges, x: Array) -> Array:
     return y
 
 
-def _first_at_least(values: Array, begin: int, end: int, value: int) -> int:
+def first_at_least(values: Array, begin: int, end: int, value: int) -> int:
     while begin < end:
         middle = (begin + end) >> 1
         if values[middle] < value:
@@ -77,7 +77,7 @@ def _search_common(values: Array, few: int, few_end: int, many: int, many_end: i
     """This thread's share of the entries of one range that are in the other."""
     found = 0
     for at in range(few + (thread() & (LANES - 1)), few_end, min(threads(), LANES)):
-        place = _first_at_least(values, many, many_end, values[at])
+        place = first_at_least(values, many, many_end, values[at])
         found += place < many_end and values[place] == values[at]
     return found
 

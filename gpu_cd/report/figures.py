@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 from gpu_cd.report import style
 from gpu_cd.report.curves import power_curves
 from gpu_cd.report.phase import phase_diagram
+from gpu_cd.report.recovery import recovery_plans
 from gpu_cd.report.text import caption, parameter_columns, with_labels
 from gpu_cd.store import content_id
 
@@ -57,7 +58,18 @@ def _power_plans(table: pd.DataFrame) -> dict[str, list[Plan]]:
     return plans
 
 
+def _plans(table: pd.DataFrame) -> dict[str, list[Plan]]:
+    if "test" in table:
+        return _power_plans(with_labels(table))
+    plans: dict[str, list[Plan]] = {}
+    for kind, fixed, draw in recovery_plans(table):
+        plans.setdefault(kind, []).append((fixed, draw))
+    return plans
+
+
 TITLES = {
+    "recovery": "Exact recovery with 95% intervals, the finite-N prediction and the limit",
+    "threshold": "Exact recovery, with the limit and the finite-N prediction",
     "phase": "Power, with the asymptotic boundaries (grey cells are impossible or not simulated)",
     "power": "Power with 95% intervals",
 }
@@ -67,7 +79,7 @@ def draw_figures(table: pd.DataFrame) -> tuple[list[style.Picture], int]:
     """The pictures, and how many more the table would have needed."""
     pictures, omitted = [], 0
     with matplotlib.rc_context(style.STYLE):
-        for kind, plans in _power_plans(with_labels(table)).items():
+        for kind, plans in _plans(table).items():
             omitted += max(0, len(plans) - MOST_FIGURES)
             for fixed, draw in spread_out(plans, MOST_FIGURES):
                 words = [

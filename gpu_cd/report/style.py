@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,11 +36,15 @@ class Picture(NamedTuple):
     pdf: bytes
 
 
+def _greek(text: str) -> str:
+    return re.sub(r"\b(alpha|beta)_(\d+)", r"$\\\1_{\2}$", text)
+
+
 def in_symbols(settings: dict[str, Any]) -> str:
     words = caption({name: value for name, value in settings.items() if name != "seed"})
     for plain, symbol in (("p0", "$p_0$"), ("p1", "$p_1$"), ("N =", "$N$ ="), ("n =", "$n$ =")):
         words = f" {words}".replace(f" {plain}", f" {symbol}")[1:]
-    return words
+    return _greek(words)
 
 
 def panels(
@@ -68,9 +73,9 @@ def panels(
 def label(axes: Any, x: str, y: str) -> None:
     """Name the axes that show tick labels."""
     if axes.xaxis.get_tick_params()["labelbottom"]:
-        axes.set_xlabel(SYMBOLS.get(x, x))
+        axes.set_xlabel(_greek(SYMBOLS.get(x, x)))
     if axes.yaxis.get_tick_params()["labelleft"]:
-        axes.set_ylabel(SYMBOLS.get(y, y))
+        axes.set_ylabel(_greek(SYMBOLS.get(y, y)))
 
 
 def is_geometric(values: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """A table as people read it, for the terminal and the page, and as CSV."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from gpu_cd.store import write_atomically
 
 TERMINAL_ROWS = 200
 RATES = ("size", "power", "risk", "min_risk", "undecided", "overlap")
+RECOVERY_RATES = ("exact_recovery", "accuracy", "optimum_low", "undecided", "predicted")
 
 
 def parameter_columns(table: pd.DataFrame) -> list[str]:
@@ -22,6 +24,8 @@ def parameter_columns(table: pd.DataFrame) -> list[str]:
 
 
 def short(value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"[{', '.join(map(short, value))}]"
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e15 else f"{value:.6g}"
     return str(value)
@@ -48,15 +52,21 @@ def with_labels(table: pd.DataFrame) -> pd.DataFrame:
 
 def readable(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """A caption of what all rows share, and the rest as text."""
-    table, columns = with_labels(table), [*parameter_columns(table), "replicates"]
+    if "test" in table:
+        table, columns, main = with_labels(table), parameter_columns(table), "power"
+        always, rates = ["test", "threshold"], RATES
+    else:
+        columns, main = ["N", "alpha", "beta", "seed", "budget"], "exact_recovery"
+        always, rates = ["divergence", "estimator"], RECOVERY_RATES
+    columns.append("replicates")
     varying = [name for name in columns if table[name].nunique(dropna=False) > 1]
     shared = {name: table[name].iloc[0] for name in columns if name not in varying}
-    shown = table[[*varying, "test", "threshold"]].map(short)
-    for name in RATES:
-        if name in table and (name not in ("undecided", "overlap") or table[name].any()):
-            shown[name] = table[name].map("{:.3f}".format, na_action="ignore").fillna("")
-        if name == "power":
-            limits = zip(table["power_low"], table["power_high"], strict=True)
+    shown = table[[*varying, *always]].map(short)
+    for name in rates:
+        if name not in ("undecided", "overlap") or table[name].any():
+            shown[name] = table[name].map("{:.3f}".format).replace("nan", "")
+        if name == main:
+            limits = zip(table[f"{main}_low"], table[f"{main}_high"], strict=True)
             shown["95% interval"] = [f"{low:.3f}–{high:.3f}" for low, high in limits]
     return caption(shared), shown
 
@@ -69,14 +79,19 @@ def print_columns(title: str, rows: pd.DataFrame, left: tuple[str, ...]) -> None
     for row in rows.itertuples(index=False):
         grid.add_row(*map(Text, row))
     console = Console(width=10_000)
-    console.print(Text(title, style="bold"))
-    console.print(grid)
+    with console.capture() as captured:
+        console.print(Text(title, style="bold"))
+        console.print(grid)
+    try:
+        print(captured.get(), end="", flush=True)
+    except BrokenPipeError:  # as under `| head`: the report is still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def print_table(table: pd.DataFrame) -> None:
     title, shown = readable(table)
     limit = TERMINAL_ROWS if sys.stdout.isatty() else len(shown)
-    print_columns(title, shown.head(limit), left=("test",))
+    print_columns(title, shown.head(limit), left=("test", "estimator"))
     if len(shown) > limit:
         print(f"... and {len(shown) - limit} more rows in the CSV file and the report")
 

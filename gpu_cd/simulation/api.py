@@ -1,4 +1,4 @@
-"""Power studies from Python."""
+"""Studies from Python."""
 
 import contextlib
 import logging
@@ -12,9 +12,10 @@ import pandas as pd
 from gpu_cd.backend.choice import get_device
 from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.graphs import Model
+from gpu_cd.simulation.recovery import DEFAULT_ESTIMATORS, RecoveryStudy
+from gpu_cd.simulation.stored import joined, recorded_studies, tables
 from gpu_cd.simulation.study import DEFAULT_TESTS, Study
 from gpu_cd.simulation.sweep import Sweep, check_memory
-from gpu_cd.simulation.table import power_table, stored_table
 from gpu_cd.store import Store
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,27 @@ def power(
     """
     cells = model if isinstance(model, Iterable) else [model]
     study = Study.checked(cells, tests, replicates, level, seed, p0_known, calibration, options)
+    return _run(study, device, store)
+
+
+def recovery_rate(
+    model: Model | Iterable[Model],
+    estimators: str | Iterable[str] = DEFAULT_ESTIMATORS,
+    replicates: int = 1000,
+    seed: int = 0,
+    *,
+    budget: int | None = None,
+    device: str = "auto",
+    store: str | PathLike[str] | None = None,
+) -> pd.DataFrame:
+    """How often each estimator recovers each colored model's communities: a row for each pair."""
+    cells = model if isinstance(model, Iterable) else [model]
+    return _run(RecoveryStudy.checked(cells, estimators, replicates, seed, budget), device, store)
+
+
+def _run(
+    study: Study | RecoveryStudy, device: str, store: str | PathLike[str] | None
+) -> pd.DataFrame:
     if not study.trials:
         raise InputError("; ".join(study.skipped) or "no model was given")
     chosen = get_device(device)
@@ -54,12 +76,13 @@ def power(
             cleanup.callback(opened.flush)
         sweep = Sweep(opened, chosen)
         sweep.run(study)
-        table = power_table(opened, [study])
-    if table.empty:
+        found = tables(opened, [study])
+    if not found:
         raise TooLarge(sweep.skipped[0])
-    return table
+    return found[0]
 
 
 def load(store: str | PathLike[str]) -> pd.DataFrame:
     """The table of everything in a store. Unfinished rows show the replicates that they have."""
-    return stored_table(Store(store))
+    opened = Store(store)
+    return joined(tables(opened, recorded_studies(opened)))

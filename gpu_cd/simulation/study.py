@@ -5,11 +5,11 @@ import functools
 import itertools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from gpu_cd.errors import ImpossibleModel, InputError, flag, probability, whole_number
 from gpu_cd.graphs import Model
-from gpu_cd.graphs.model import build_model
+from gpu_cd.graphs.model import MODELS, build_model
 from gpu_cd.inference.tests import checked_name
 from gpu_cd.simulation.trial import Trial, Unusable
 from gpu_cd.statistics import STATISTICS
@@ -28,7 +28,10 @@ def axis(name: str, value: Any) -> list[Any]:
 
 def expand_grid(grid: Mapping[str, Any]) -> tuple[list[Model], list[str]]:
     """The grid's possible cells, and a line on each impossible one."""
+    vectors = getattr(MODELS.get(str(grid.get("name"))), "vectors", ())
     axes = {key: axis(key, value) for key, value in grid.items()}
+    for key in axes.keys() & vectors:  # only a list of lists is an axis here
+        axes[key] = axes[key] if any(isinstance(each, list) for each in axes[key]) else [axes[key]]
     cells, skipped = [], []
     for values in itertools.product(*axes.values()):
         description = dict(zip(axes, values, strict=True))
@@ -40,8 +43,35 @@ def expand_grid(grid: Mapping[str, Any]) -> tuple[list[Model], list[str]]:
     return cells, skipped
 
 
+class Described:
+    """What power and recovery studies share. Each is a dataclass of the arguments of `checked`."""
+
+    cells: tuple[Any, ...]
+    checked: Any
+    _plan: Any
+
+    def describe(self) -> dict[str, Any]:
+        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        return settings | {"cells": [cell.describe() for cell in self.cells]}
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> Self:
+        settings = dict(description)
+        return cls.checked(map(build_model, settings.pop("cells")), **settings)
+
+    @property
+    def trials(self) -> list[Any]:
+        """A trial for each row of the table."""
+        return self._plan[0]
+
+    @property
+    def skipped(self) -> list[str]:
+        """A line on each test that cannot be used."""
+        return self._plan[1]
+
+
 @dataclass(frozen=True)
-class Study:
+class Study(Described):
     cells: tuple[Any, ...]  # models that have a `null`
     tests: tuple[str, ...]
     replicates: int
@@ -87,15 +117,6 @@ class Study:
             dict(sorted(options.items())),
         )
 
-    def describe(self) -> dict[str, Any]:
-        settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        return settings | {"cells": [cell.describe() for cell in self.cells]}
-
-    @classmethod
-    def from_description(cls, description: dict[str, Any]) -> "Study":
-        settings = dict(description)
-        return cls.checked(map(build_model, settings.pop("cells")), **settings)
-
     @functools.cached_property
     def _plan(self) -> tuple[list[Trial], list[str]]:
         trials, skipped = [], []
@@ -105,13 +126,3 @@ class Study:
             except Unusable as error:
                 skipped.append(f"{test}: {error}")
         return trials, list(dict.fromkeys(skipped))
-
-    @property
-    def trials(self) -> list[Trial]:
-        """A trial for each row of the table."""
-        return self._plan[0]
-
-    @property
-    def skipped(self) -> list[str]:
-        """A line on each test that cannot be used."""
-        return self._plan[1]

@@ -11,6 +11,7 @@ from gpu_cd.inference.anchors import Anchors
 from gpu_cd.inference.laws import SampledLaw
 from gpu_cd.inference.tests import Measure
 from gpu_cd.simulation.batches import Job, graph_cost, missing_jobs, run_jobs, working_bytes
+from gpu_cd.simulation.recovery import RecoveryStudy
 from gpu_cd.simulation.searches import SearchRunner
 from gpu_cd.simulation.series import Series, read_law
 from gpu_cd.simulation.study import Study
@@ -30,16 +31,18 @@ PILOT = 6  # null graphs; if half of them outlast the budget, the cell is out of
 HARMLESS_STEPS = 2e9  # a minute or two: this much is spent even on a cell out of reach
 
 
-def check_memory(study: Study, device: Device) -> None:
-    needs = {
-        (working_bytes(trial.cell, [measure.statistic for measure in trial.measures]), trial.cell.N)
-        for trial in study.trials
-    }
-    if needs:
-        each, N = max(needs)
-        device.require(each, f"one graph at N={N}")
-        calibration = max(trial.calibration for trial in study.trials)
+def check_memory(study: Study | RecoveryStudy, device: Device) -> None:
+    if isinstance(study, RecoveryStudy):
+        needs = {(working_bytes(cell), cell.N) for cell in study.cells}
+    else:
+        needs = {
+            (working_bytes(trial.cell, [each.statistic for each in trial.measures]), trial.cell.N)
+            for trial in study.trials
+        }
+        calibration = max((trial.calibration for trial in study.trials), default=0)
         CPU.require(24 * calibration, f"a threshold from {calibration} calibration graphs")
+    each, N = max(needs, default=(0, 0))
+    device.require(each, f"one graph at N={N}")
 
 
 def _direct(needs: Iterable[Need]) -> Iterator[Need]:
@@ -135,8 +138,17 @@ class Sweep:
                     log.warning("Skipped %s", line)
                 return
 
-    def run(self, study: Study) -> None:
+    def run(self, study: Study | RecoveryStudy) -> None:
         check_memory(study, self.device)
+        if isinstance(study, Study):
+            self._run_power(study)
+            return
+        needs = [(attempt.series, study.replicates) for attempt in study.trials]
+        self._total += self._search_cost(needs)
+        for need in needs:
+            self._search(need, windows.FIRST_PASS, self._search_cost([need]))
+
+    def _run_power(self, study: Study) -> None:
         by_null: dict[object, list[Trial]] = defaultdict(list)
         for trial in study.trials:
             by_null[trial.cell.null].append(trial)

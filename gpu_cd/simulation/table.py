@@ -2,14 +2,12 @@
 
 import dataclasses
 import functools
-import logging
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpu_cd.errors import InputError
 from gpu_cd.graphs import PlantedSubgraph
 from gpu_cd.graphs.batch import pair_count
 from gpu_cd.inference.anchors import Anchors
@@ -21,8 +19,6 @@ from gpu_cd.simulation.study import Study
 from gpu_cd.simulation.trial import KNOWN, Trial
 from gpu_cd.store import Store
 from gpu_cd.theory import risk_floor
-
-log = logging.getLogger(__name__)
 
 SETTINGS = ["p0_known", "seed"]
 COLUMNS = [
@@ -110,14 +106,3 @@ def power_table(store: Store, studies: Iterable[Study]) -> pd.DataFrame:
     parameters = list(dict.fromkeys(name for trial in trials for name in trial.cell.parameters))
     table = pd.DataFrame(map(scorer.row, trials), columns=[*parameters, *COLUMNS])
     return table.sort_values([*parameters, *SETTINGS, "level"], kind="stable", ignore_index=True)
-
-
-def stored_table(store: Store) -> pd.DataFrame:
-    """The table of every study that the store records."""
-    studies = []
-    for description in store.studies():
-        try:
-            studies.append(Study.from_description(description))
-        except InputError as error:
-            log.warning("Left out a study that needs a plugin or a newer gpu_cd: %s", error)
-    return power_table(store, studies)

@@ -30,7 +30,7 @@ def likelihood_ratio(
     graphs: GraphBatch, n: int, p1: float, p0: float | None = None, background: float | None = None
 ) -> Search:
     """L itself, whose null mean is 1. `background` is the alternative's p0', if it is not p0."""
-    dense, totals, densities = graphs.to_dense(), graphs.edges, null_density(graphs, p0)
+    dense, totals, densities = graphs.layout.to_dense(), graphs.edges, null_density(graphs, p0)
     inner, pairs = pair_count(n), pair_count(graphs.N)
 
     def log_chance(edges: Any, among: int, p: float) -> Any:

@@ -61,7 +61,9 @@ def centered_relaxed_scan(
     solver: str = "native",
 ) -> Search:
     """SDP_n(W - p0), with a zero diagonal."""
-    return _relaxation(graphs.to_dense(), null_density(graphs, p0), n, tol, iterations, solver)
+    return _relaxation(
+        graphs.layout.to_dense(), null_density(graphs, p0), n, tol, iterations, solver
+    )
 
 
 def sparse_eigenvalue(

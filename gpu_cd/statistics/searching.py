@@ -19,21 +19,21 @@ Search = Callable[[int, Window], Solved]  # solves one graph of a batch, given i
 class Searches:
     """One batch's searches, under way."""
 
-    def __init__(self, search: Search, windows: Sequence[Window]) -> None:
-        self._tasks = Tasks[list[Solved]]()
+    def __init__(self, search: Callable[[int, Window], Any], windows: Sequence[Window]) -> None:
+        self._tasks = Tasks[list[Any]]()
         size = max(1, len(windows) // (16 * thread_count()))
         for start in range(0, len(windows), size):
             group = range(start, min(start + size, len(windows)))
             self._tasks.submit(lambda rows: [search(row, windows[row]) for row in rows], group)
 
-    def results(self) -> list[Solved]:
+    def results(self) -> list[Any]:
         return [solved for _ in range(len(self._tasks)) for solved in self._tasks.next_result()]
 
     def close(self) -> None:
         self._tasks.close()
 
 
-def one_ahead(started: Iterable[tuple[T, Searches]]) -> Iterator[tuple[T, list[Solved]]]:
+def one_ahead(started: Iterable[tuple[T, Searches]]) -> Iterator[tuple[T, list[Any]]]:
     """Wait for each batch's searches only once the next batch has been started."""
     waiting: list[tuple[T, Searches]] = []
     try:

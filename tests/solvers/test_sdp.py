@@ -115,9 +115,9 @@ def test_cvxpy_as_the_solver(solver):
 
 
 def test_cvxpy_s_failure_and_inaccuracy_are_reported(monkeypatch, caplog):
-    cp, W, run = pytest.importorskip("cvxpy"), random_graph(25, 0.3, 1), with_cvxpy._run
+    cp, W, run = pytest.importorskip("cvxpy"), random_graph(25, 0.3, 1), with_cvxpy.run
     truth = oracle(W @ W, 4)
-    monkeypatch.setattr(with_cvxpy, "_run", lambda program, solver, _: run(program, solver, 0.5))
+    monkeypatch.setattr(with_cvxpy, "run", lambda program, solver, _: run(program, solver, 0.5))
     found = cd.compute("relaxed_scan", W, n=4, solver="scs", tol=1e-6)
     assert found.lower < truth < found.upper and "short of tol" in caplog.text
 

@@ -13,7 +13,7 @@ from gpu_cd.solvers.sdp.certificate import Problem, support
 
 SOLVERS = {"scs": ("eps_abs", "eps_rel"), "clarabel": ("tol_gap_abs", "tol_gap_rel", "tol_feas")}
 log = logging.getLogger(__name__)
-_one_at_a_time = threading.Lock()  # CVXPY keeps global state
+ONE_AT_A_TIME = threading.Lock()  # CVXPY keeps global state
 
 
 def formulate(B: np.ndarray, n: int) -> tuple[Any, Any, float]:
@@ -25,7 +25,7 @@ def formulate(B: np.ndarray, n: int) -> tuple[Any, Any, float]:
     return cp.Problem(cp.Maximize(cp.sum(cp.multiply(B / scale, Z))), limits), Z, scale
 
 
-def _run(program: Any, solver: str, accuracy: float) -> None:
+def run(program: Any, solver: str, accuracy: float) -> None:
     import cvxpy as cp
 
     try:
@@ -43,10 +43,10 @@ def solve_with_cvxpy(problem: Problem, tol: float, solver: str) -> Outcome:
     if problem.n == 1:  # the feasible set has no interior, and the answer is on the diagonal
         best = B.diagonal().argmax()
         return Outcome(B[best, best], B[best, best], np.arange(problem.N) == best, True)
-    with _one_at_a_time:
+    with ONE_AT_A_TIME:
         program, Z, scale = formulate(B, problem.n)
         for accuracy in (tol / 10, tol / 100, tol / 1000):
-            _run(program, solver, accuracy)
+            run(program, solver, accuracy)
             values, vectors = np.linalg.eigh(Z.value)
             factor = np.ascontiguousarray(vectors * np.sqrt(np.maximum(values, 0)))
             slack, rho = (scale * limit.dual_value for limit in program.constraints[:2])

@@ -1,0 +1,88 @@
+"""Two equal communities whose edges have colors ("Community Detection with Colored Edges")."""
+
+import math
+import numbers
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpu_cd.errors import ImpossibleModel, InputError, whole_number
+from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.colors import MOST_COLORS, ColoredEdges
+from gpu_cd.graphs.edge_lists import EdgeLists
+from gpu_cd.graphs.layout import Replicates
+from gpu_cd.graphs.model import Model, register_model
+from gpu_cd.kernels.coloring import color_edges
+from gpu_cd.kernels.planting import choose_members
+
+
+def _rates(name: str, value: Any) -> tuple[float, ...]:
+    rates = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
+    if not 1 <= len(rates) <= MOST_COLORS:
+        raise InputError(
+            f"{name} needs 1 to {MOST_COLORS} entries, one for each color, not {len(rates)}"
+        )
+    for rate in rates:
+        if isinstance(rate, bool) or not (
+            isinstance(rate, numbers.Real) and 0 <= float(rate) < math.inf
+        ):
+            raise InputError(f"{name} must hold numbers that are not negative, not {rate!r}")
+    return tuple(float(rate) + 0.0 for rate in rates)
+
+
+@register_model
+@dataclass(frozen=True)
+class ColoredSBM(Model):
+    """Color i joins a pair with probability alpha[i] log N / N within a side, beta[i] log N / N across."""
+
+    name = "colored"
+    vectors = ("alpha", "beta")
+    N: int
+    alpha: tuple[float, ...]
+    beta: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        N, alpha, beta = (
+            whole_number("N", self.N, 2),
+            _rates("alpha", self.alpha),
+            _rates("beta", self.beta),
+        )
+        self._keep(N=N, alpha=alpha, beta=beta)
+        if N % 2:
+            raise InputError(f"N must be even, for two equal communities, not {N}")
+        if len(alpha) != len(beta):
+            raise InputError(f"alpha has {len(alpha)} colors but beta has {len(beta)}")
+        for name, total in zip(self.vectors, self.probabilities.sum(axis=1), strict=True):
+            if total > 1 + 1e-12:
+                raise ImpossibleModel(
+                    f"at N={N} the probabilities {name} log N / N sum to {total:.4g}, above 1"
+                )
+
+    @property
+    def probabilities(self) -> np.ndarray:
+        """Of each color, within a community and across: (2, colors)."""
+        return np.array([self.alpha, self.beta]) * float(f"{math.log(self.N) / self.N:.14e}")
+
+    @property
+    def density(self) -> float:
+        return float(self.probabilities.sum() / 2)
+
+    def bytes_per_graph(self) -> int:
+        return super().bytes_per_graph() + EdgeLists.bytes_per_graph(self.N, 2 * self.density)
+
+    def draw(self, replicates: Replicates) -> GraphBatch:
+        """Sample at the higher of the two densities; then each edge draws a color, or none."""
+        device, start, probabilities = replicates.device, replicates.start, self.probabilities
+        side = choose_members(
+            device, self.N, self.N // 2, replicates.key("members"), start, replicates.count
+        )
+        highest = min(1.0, float(probabilities.sum(axis=1).max()))
+        lists = EdgeLists.bernoulli(replicates, self.N, highest, "background")
+        shares = probabilities / (highest or 1)
+        colors = color_edges(
+            device, lists.edges, side.masks, replicates.key("colors"), start, shares
+        )
+        layout = lists if self.layout is EdgeLists else lists.to_bits()
+        return GraphBatch(layout, side.members, ColoredEdges(lists.edges, colors, len(self.alpha)))

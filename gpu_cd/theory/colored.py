@@ -1,0 +1,72 @@
+"""Exact recovery with colored edges: the limit, and what to expect at finite N."""
+
+import math
+from typing import Any
+
+import numpy as np
+from scipy import fft
+
+from gpu_cd.graphs import ColoredSBM
+from gpu_cd.theory.quantities import log_binomial
+
+LIMIT = 2.0  # of the divergence
+MOST_NODES = 10**8  # beyond this, rounding hides the tail of one node's score that matters
+LATTICE = 720  # the largest weight, in steps of the lattice that the scores' law lives on
+
+
+def divergence(alpha: Any, beta: Any) -> Any:
+    """Σ (√α_i - √β_i)², over the first axis. Exact recovery is possible in the limit above 2."""
+    return ((np.sqrt(alpha) - np.sqrt(beta)) ** 2).sum(axis=0)
+
+
+def _pair_laws(model: ColoredSBM) -> np.ndarray:
+    """Within and across: the chance of no edge, then of each color."""
+    colors = model.probabilities
+    return np.column_stack([np.maximum(0, 1 - colors.sum(axis=1)), colors])
+
+
+def hellinger(model: ColoredSBM) -> float:
+    """The paper's H²(p‖q), which is close to divergence · log N / N."""
+    return float(divergence(*_pair_laws(model)))
+
+
+def is_connected(model: ColoredSBM) -> bool:
+    """Whether Σα + Σβ > 2. Below that, a large graph has isolated nodes."""
+    return sum(model.alpha) + sum(model.beta) > 2
+
+
+def union_bound(model: ColoredSBM) -> float:
+    """The paper's bound on the chance that maximum likelihood fails, capped at 1.
+
+    It sums over swaps of k nodes, each bounded as in its Lemma 2 at θ = 1/2. The remainder terms
+    there are kept exactly, so this holds at every N.
+    """
+    half, affinity = model.N // 2, max(1 - hellinger(model) / 2, 1e-300)
+    k = np.arange(1.0, half // 2 + 1)
+    terms = 2 * log_binomial(half, k) + 4 * k * (half - k) * math.log(affinity)
+    return math.exp(min(0.0, np.logaddexp.reduce(terms)))
+
+
+def predicted_recovery(model: ColoredSBM) -> float:
+    """The chance that no swap of two nodes is as likely as the truth, were nodes independent.
+
+    A node's score is the weight of its edges within, less that across. Its law is computed on a
+    fine lattice. NaN if every pair within, or every pair across, is joined, or past MOST_NODES.
+    """
+    (p, q), half = _pair_laws(model), model.N // 2
+    if half == 1 or min(p[0], q[0]) < 1e-12 or model.N > MOST_NODES:
+        return 1.0 if half == 1 else math.nan
+    finite = (p > 0) & (q > 0)  # any other color settles a node: that mass is left out
+    p, q = p[finite], q[finite]
+    weights = np.log(p / q) - math.log(p[0] / q[0])
+    largest = np.abs(weights).max()
+    steps = np.rint(weights * (LATTICE / largest if largest > 1e-13 else 0)).astype(int)
+    reach = half * abs((p - q) @ steps) + 10 * math.sqrt(half * (p + q) @ steps**2) + 20 * LATTICE
+    size = 2 * fft.next_fast_len(int(reach), real=True)
+    within, across = (
+        fft.rfft(np.bincount(s % size, law, size)) for s, law in ((steps, p), (-steps, q))
+    )
+    score = np.maximum(np.fft.fftshift(fft.irfft(within ** (half - 1) * across**half, size)), 0)
+    above = np.clip(1 - score.cumsum(), 0, 1) ** half  # P(a side's least score exceeds each value)
+    least = -np.diff(above, prepend=1)
+    return float(np.clip(1 - least[1:] @ (1 - above[:0:-1]), 0, 1))
