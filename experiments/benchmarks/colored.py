@@ -107,10 +107,10 @@ def rows(device: Any) -> Iterator[Row]:
     )
 
     for N in (400, 1000):
-        models = [model_at(N, divergence / 4) for divergence in range(1, 13)]
+        models = [model_at(N, divergence / 8) for divergence in (2, 4, *range(6, 13), 14, 16, 24)]
         tables: list[Any] = []
-        taken = once(lambda: tables.append(cd.recovery_rate(models, "ml", 100, device=device)))  # noqa: B023
+        taken = once(lambda: tables.append(cd.recovery_rate(models, "ml", 200, device=device)))  # noqa: B023
         worst = tables[0].loc[tables[0]["undecided"].idxmax()]
         note = f"undecided at most {worst['undecided']:.0%}, at D={worst['divergence']:.3g}; 10%"
         note += " **missed**" * int(worst["undecided"] > 0.1)
-        yield Row(f"with verdicts, N={N}, D from 0.25 to 3", taken / 1200, note=note)
+        yield Row(f"with verdicts, N={N}, D from 0.25 to 3", taken / 2400, note=note)

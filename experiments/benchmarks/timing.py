@@ -33,7 +33,7 @@ def seconds(call: Callable[[], Any], items: int = 1, budget: float = 0.3) -> flo
 
 
 def peak_memory() -> int:
-    """This process's own peak, in bytes. getrusage would report its parent's, if that was higher."""
+    """This process's own peak, in bytes. getrusage may report its parent's."""
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) << 10
 
 

@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 import re
+from itertools import chain
 from typing import Any
 
 from gpu_cd.cli.main import Parser
@@ -82,7 +83,7 @@ def _colored(args: Any) -> None:
     from gpu_cd import theory
     from gpu_cd.graphs import ColoredSBM
 
-    model = ColoredSBM(args.N, sum(args.alpha, []), sum(args.beta, []))
+    model = ColoredSBM(args.N, *(tuple(chain(*parts)) for parts in (args.alpha, args.beta)))
     divergence = float(theory.divergence(model.alpha, model.beta))
     found = {
         "divergence": (divergence, "exact recovery is possible in the limit above 2"),

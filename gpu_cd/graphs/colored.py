@@ -35,7 +35,7 @@ def _rates(name: str, value: Any) -> tuple[float, ...]:
 @register_model
 @dataclass(frozen=True)
 class ColoredSBM(Model):
-    """Color i joins a pair with probability alpha[i] log N / N within a side, beta[i] log N / N across."""
+    """Color i has probability alpha[i] log N / N within a side, and beta[i] log N / N across."""
 
     name = "colored"
     vectors = ("alpha", "beta")

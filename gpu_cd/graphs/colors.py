@@ -16,7 +16,7 @@ MOST_COLORS = 255
 class ColoredEdges(NamedTuple):
     edges: Edges
     colors: Array  # int16 for each slot of `edges`
-    count: int  # colors are 1..count
+    highest: int  # colors are 1..highest
 
     @classmethod
     def from_host(
@@ -30,7 +30,7 @@ class ColoredEdges(NamedTuple):
 
     def take(self, rows: slice | Array) -> "ColoredEdges":
         return ColoredEdges(
-            Edges(*(array[rows] for array in self.edges)), self.colors[rows], self.count
+            Edges(*(array[rows] for array in self.edges)), self.colors[rows], self.highest
         )
 
     def on_host(self, device: Device) -> Callable[[int], tuple[np.ndarray, ...]]:

@@ -42,7 +42,7 @@ def _color_edges(
 def color_edges(
     device: Device, edges: Edges, masks: Array, key: np.uint64, start: int, shares: np.ndarray
 ) -> Array:
-    """shares[0 or 1, i] is the chance of color i + 1 within or across sides; the rest are dropped."""
+    """shares[0 or 1, i] is the chance of color i + 1 within or across. The rest are dropped."""
     count, _, slots = edges.ends.shape
     limits = device.xp.asarray((np.minimum(shares.cumsum(axis=1), 1) * 2.0**62).astype(np.int64))
     colors, parts = device.empty((count, slots), np.int16), device.parts(count, slots // 4096)

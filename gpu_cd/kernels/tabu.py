@@ -201,7 +201,7 @@ def tabu_search(
     """The most edges found and their nodes, (count, N) bool. A graph stops at its `ceiling`."""
     (count, padded), length = degrees.shape, (MOVES_PER_MEMBER + 1) * n
     if isinstance(adjacency, Lists):
-        rows, lists = device.empty((count, 0, 1), np.uint32), adjacency  # the other form is empty
+        rows, lists = device.empty((count, 1, 1), np.uint32), adjacency  # the other form is unused
         shift, work = 0, length * n * (2 + adjacency.neighbours.shape[1] / N)
     else:
         rows = bit_rows(device, adjacency, N)

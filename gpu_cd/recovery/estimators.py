@@ -24,7 +24,7 @@ ESTIMATORS = {
     "color_blind": weights.color_blind,
     "sdp": weights.exact,
 }
-BUDGET = 10**9  # steps for each graph: about a second of branching, or a certificate to N = 1,800
+BUDGET = 4 * 10**9  # steps for each graph: seconds of branching, or a certificate to N = 2,200
 SMALL = 64  # nodes, up to which branch and bound is used
 
 
@@ -53,9 +53,10 @@ class Estimates:
         self._N, self._estimator, self.budget = graphs.N, estimator, budget
         self._weights = ESTIMATORS[estimator](model.probabilities)
         self._device, self._colored = graphs.layout.device, graphs.colored_edges()
-        if self._colored.count > len(model.alpha):
+        if self._colored.highest > len(model.alpha):
             raise InputError(
-                f"the graph has color {self._colored.count}, but alpha has {len(model.alpha)} entries"
+                f"the graph has color {self._colored.highest}, "
+                f"but alpha has {len(model.alpha)} entries"
             )
         bounded = self._weights.bounded()
         noise = float(np.sqrt(graphs.N / 2 * model.probabilities.sum(axis=0) @ bounded[1:] ** 2))
@@ -92,7 +93,7 @@ def recover(
     batch, certify = as_batch(graphs), flag("certify", certify)
     model, budget = ColoredSBM(batch.N, alpha, beta), whole_number("budget", budget, 1)
     check(batch.N, estimator)
-    certify &= budget >= certificate.cost(batch.N)
+    certify &= budget >= 2 * certificate.cost(batch.N)
     sides, (certified, unique) = (
         np.empty((len(batch), batch.N), bool),
         np.zeros((2, len(batch)), bool),

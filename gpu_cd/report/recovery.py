@@ -13,7 +13,7 @@ from gpu_cd.report import phase, style
 from gpu_cd.theory import colored
 
 LIMIT = "#E41A1C", "dashed"
-LIMIT_LABEL = r"$\sum_i\,(\sqrt{\alpha_i}-\sqrt{\beta_i})^2=2$"
+LIMIT_LABEL = r"$\Sigma_i\,(\sqrt{\alpha_i}-\sqrt{\beta_i})^2=2$"
 
 
 def recovery_curves(rows: pd.DataFrame) -> Figure:
@@ -103,7 +103,7 @@ def recovery_plans(table: pd.DataFrame) -> Iterator[tuple[str, dict[str, Any], A
                     yield (
                         "threshold",
                         shared | fixed,
-                        functools.partial(recovery_phase, own, *varying, fixed),
+                        functools.partial(recovery_phase, own, varying[0], varying[1], fixed),
                     )
         elif rows[["divergence", "N"]].nunique().min() > 1:
             yield (

@@ -14,7 +14,7 @@ from rich.text import Text
 from gpu_cd.store import write_atomically
 
 TERMINAL_ROWS = 200
-RATES = ("size", "power", "risk", "min_risk", "undecided", "overlap")
+RATES: tuple[str, ...] = ("size", "power", "risk", "min_risk", "undecided", "overlap")
 RECOVERY_RATES = ("exact_recovery", "accuracy", "optimum_low", "undecided", "predicted")
 
 

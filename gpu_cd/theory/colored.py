@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import fft
+from scipy import fft, special
 
 from gpu_cd.graphs import ColoredSBM
 from gpu_cd.theory.quantities import log_binomial
@@ -57,16 +57,18 @@ def predicted_recovery(model: ColoredSBM) -> float:
     if half == 1 or min(p[0], q[0]) < 1e-12 or model.N > MOST_NODES:
         return 1.0 if half == 1 else math.nan
     finite = (p > 0) & (q > 0)  # any other color settles a node: that mass is left out
+    joined = model.probabilities.sum(axis=1)
     p, q = p[finite], q[finite]
     weights = np.log(p / q) - math.log(p[0] / q[0])
     largest = np.abs(weights).max()
     steps = np.rint(weights * (LATTICE / largest if largest > 1e-13 else 0)).astype(int)
     reach = half * abs((p - q) @ steps) + 10 * math.sqrt(half * (p + q) @ steps**2) + 20 * LATTICE
     size = 2 * fft.next_fast_len(int(reach), real=True)
-    within, across = (
-        fft.rfft(np.bincount(s % size, law, size)) for s, law in ((steps, p), (-steps, q))
+    within, across = (  # logarithms of one pair's characteristic function, which is close to 1
+        special.log1p(fft.rfft(np.bincount(s[1:] % size, law[1:], size)) - total)
+        for s, law, total in zip((steps, -steps), (p, q), joined, strict=True)
     )
-    score = np.maximum(np.fft.fftshift(fft.irfft(within ** (half - 1) * across**half, size)), 0)
+    score = np.fft.fftshift(fft.irfft(np.exp((half - 1) * within + half * across), size))
     above = np.clip(1 - score.cumsum(), 0, 1) ** half  # P(a side's least score exceeds each value)
     least = -np.diff(above, prepend=1)
     return float(np.clip(1 - least[1:] @ (1 - above[:0:-1]), 0, 1))

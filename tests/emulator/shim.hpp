@@ -60,6 +60,7 @@ template <typename T, int ndim, bool contiguous, bool narrow> struct CArray {
   }
   auto _slicing(long index) const {
     if (index < 0 || index >= extent[0]) fail("index out of bounds");
+    if (size() == 0) fail("slice of an empty array, whose strides CuPy's CArray may reject");
     CArray<T, ndim - 1, contiguous, narrow> part;
     std::copy(extent + 1, extent + ndim, part.extent);
     part.data = data + index * part.size();

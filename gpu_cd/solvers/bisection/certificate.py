@@ -1,54 +1,35 @@
 """A proof that x is the only best bisection. docs/colored.md gives the argument.
 
 Another bisection moves a set of nodes, with indicator y, xᵀy = 0 and at most N/2 members, and loses
-2 yᵀ(diag g - S) y, where S_uv = w_uv x_u x_v and g = S 1. The proof bounds that below by a quadratic
-form, using only what holds for such y, and shows that the form is positive definite.
+2 yᵀ(diag g - S) y, where S_uv = w_uv x_u x_v and g = S 1. The proof bounds that below, once for
+small sets and once for large ones, by quadratic forms that it shows to be positive definite.
 """
+
+from typing import NamedTuple
 
 import numpy as np
 
 from gpu_cd.backend.threads import checkpoint
 from gpu_cd.solvers.bisection.graph import Weighted
 
-CAUTION = (
-    1.6,
-    2.5,
-    1.15,
-)  # a node is weak unless its margin is this many times its neighbours' pull
+ROUNDS = 12
+BOUNDARIES = (0.2, 0.25, 0.33)  # between small and large sets, as a fraction of N
+TOLL = 0.08  # the loss claimed for large sets, over the median g
+
+
+class Slack(NamedTuple):
+    """The most that is kept of an edge's term, over the stiffness of its weaker end."""
+
+    agreeing: float
+    disagreeing: float
+
+
+SLACKS = (Slack(0.3, 0.15), Slack(0.4, 0.3))
 
 
 def cost(N: int) -> float:
-    """Steps for one attempt: the multiplications of a Cholesky factorisation."""
+    """Steps for one Cholesky factorisation. A proof takes two to five."""
     return N**3 / 6
-
-
-def _detach(
-    graph: Weighted, s: np.ndarray, margin: np.ndarray, caution: float
-) -> tuple[np.ndarray, ...]:
-    """Cut weak nodes loose. Returns which are weak, the edges' remaining terms and the margins.
-
-    An edge's term -2 s y_u y_v is at least 0 if s < 0, and otherwise at least -2 s y_u, for either
-    end u: the stronger end pays.
-    """
-    u, v, floor = graph.u, graph.v, np.median(margin) / 4
-    weak, kept, left = np.zeros(graph.N, bool), s, margin
-    for _ in range(4):
-        stiffness = np.maximum(left, floor)
-        pull = np.bincount(u, kept**2 / stiffness[v], graph.N) + np.bincount(
-            v, kept**2 / stiffness[u], graph.N
-        )
-        if not (more := ~weak & (left < caution * pull)).any():
-            break
-        weak |= more
-        cut = weak[u] | weak[v]
-        owed = 2 * np.maximum(s[cut], 0)
-        mine, theirs = np.maximum(margin[u[cut]], 1e-300), np.maximum(margin[v[cut]], 1e-300)
-        part = np.where(weak[u[cut]] & weak[v[cut]], mine / (mine + theirs), weak[v[cut]])
-        paid = np.bincount(u[cut], owed * part, graph.N) + np.bincount(
-            v[cut], owed * (1 - part), graph.N
-        )
-        kept, left = np.where(cut, 0, s), margin - paid
-    return weak, kept, left
 
 
 def _tilt(margin: np.ndarray, x: np.ndarray) -> np.ndarray:
@@ -56,36 +37,78 @@ def _tilt(margin: np.ndarray, x: np.ndarray) -> np.ndarray:
     return margin + x * (margin[x < 0].min() - margin[x > 0].min()) / 2
 
 
-def _attempt(graph: Weighted, x: np.ndarray, s: np.ndarray, g: np.ndarray, caution: float) -> bool:
-    N = graph.N
-    weak, kept, margin = _detach(graph, s, _tilt(g, x), caution)
-    margin, strong = _tilt(margin, x), 1.0 * ~weak
-    if margin.min() <= graph.tie or not strong.any():
-        return False
-    # At most N/2 strong nodes move, so κ (2 (Σy)² / N - Σy) <= 0 over them: this lifts y = 1.
-    deficit = max(0.0, 2 * kept.sum() - margin @ strong) / strong.sum()
-    kappa = 2 * deficit + 0.02 * np.median(margin)
-    mu = 2 * np.abs(graph.w).sum() * 2 / N**2  # for μ (xᵀy)² = 0, which lifts y = x
-    factors = np.array([x * np.sqrt(mu), strong * np.sqrt(2 * kappa / N)])
-    form = factors.T @ factors
-    form[graph.u, graph.v] -= kept
-    form[graph.v, graph.u] -= kept
-    rounding = 4 * N * np.finfo(float).eps * (np.abs(margin).sum() + np.trace(form))
-    form.ravel()[:: N + 1] += margin - kappa * strong - graph.tie - rounding
-    try:
-        np.linalg.cholesky(form)
-    except np.linalg.LinAlgError:
-        return False
-    return True
+class _Proof:
+    def __init__(self, graph: Weighted, x: np.ndarray, budget: float) -> None:
+        self.graph, self.x, self.budget = graph, x, budget
+        self.s = graph.agreements(x)
+        self.g = graph.at_nodes(self.s)
+
+    def _is_positive(self, diagonal: np.ndarray, kept: np.ndarray, lift: np.ndarray) -> bool:
+        """Whether diag - kept + lift liftᵀ + μ x xᵀ is positive definite, rounding allowed for."""
+        graph, N = self.graph, self.graph.N
+        self.budget -= cost(N)
+        if self.budget < 0:
+            return False
+        checkpoint()
+        factors = np.array([self.x * 2 * np.sqrt(np.abs(graph.w).sum()) / N, lift])
+        form = factors.T @ factors
+        form[graph.u, graph.v] -= kept
+        form[graph.v, graph.u] -= kept
+        rounding = 4 * N * np.finfo(float).eps * (np.abs(diagonal).sum() + np.trace(form))
+        form.ravel()[:: N + 1] += diagonal - graph.tie - rounding
+        try:
+            np.linalg.cholesky(form)
+        except np.linalg.LinAlgError:
+            return False
+        return True
+
+    def _loosened(self, slack: Slack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Weaken the edges of weak nodes. Returns the edges' terms, the margins and the stiffness.
+
+        Of an edge's term -2 s y_u y_v, any part is at least 0 if s < 0. Otherwise it is at least
+        -2 s y_u, for either end u, and the stiffer end pays. A node's stiffness estimates what
+        remains of its margin once its neighbours give way. It only guides the choice.
+        """
+        (N, u, v, *_), s = self.graph, self.s
+        stiffness = 0.7 * _tilt(self.g, self.x)
+        for _ in range(ROUNDS):
+            mine, theirs = stiffness[u], stiffness[v]
+            weaker = np.minimum(mine, theirs)
+            kept = np.clip(s, -slack.disagreeing * weaker, slack.agreeing * weaker)
+            owed, share = 2 * np.maximum(s - kept, 0), 1 / (1 + np.square(np.square(theirs / mine)))
+            paid = np.bincount(u, owed * share, N) + np.bincount(v, owed * (1 - share), N)
+            margin = _tilt(self.g - paid, self.x)
+            pull = np.bincount(u, kept**2 / theirs, N) + np.bincount(v, kept**2 / mine, N)
+            stiffness = (stiffness + np.maximum(margin - pull, 0.1 * stiffness)) / 2
+        return kept, margin, stiffness
+
+    def small_sets_lose(self, most: float, slack: Slack) -> bool:
+        """For Σy <= most N. With a in [0, 1], κ ((aᵀy)² / (most N) - aᵀy) <= 0 lifts y = 1."""
+        N, (kept, margin, stiffness) = self.graph.N, self._loosened(slack)
+        if margin.min() <= self.graph.tie:
+            return False
+        a = np.minimum(1, stiffness / np.quantile(stiffness, 0.2))
+        deficit = max(0.0, 2 * kept.sum() - margin.sum()) / N
+        kappa = (2 * deficit + 0.02 * np.median(margin)) * most / (1 - most)
+        return self._is_positive(margin - kappa * a, kept, a * np.sqrt(kappa / (most * N)))
+
+    def large_sets_lose(self, least: float) -> bool:
+        """For Σy = f N >= least N, in terms of z = y - f, which has the same loss.
+
+        If raising the least margins by E makes the form exceed τ |z|² = τ N f (1 - f), the loss is
+        above that less ΣE (1 - f)², and so is positive for ΣE = τ N least / (1 - least).
+        """
+        N, ascending = self.graph.N, np.sort(self.g)
+        tau = TOLL * max(0.0, ascending[N // 2])
+        level = ((tau * N * least / (1 - least) + ascending.cumsum()) / np.arange(1, N + 1)).min()
+        lift = np.full(N, np.sqrt(np.abs(self.g).max() / N))  # free, as Σz = 0
+        return self._is_positive(np.maximum(self.g, level) - tau, self.s, lift)
 
 
 def proves_unique(graph: Weighted, x: np.ndarray, budget: float) -> bool:
-    s = graph.agreements(x)
-    g = graph.at_nodes(s)
-    if _tilt(g, x).min() <= graph.tie:
+    proof = _Proof(graph, x, budget)
+    if budget < 2 * cost(graph.N) or _tilt(proof.g, x).min() <= graph.tie:
         return False
-    for caution in CAUTION[: int(budget / cost(graph.N))]:
-        checkpoint()
-        if _attempt(graph, x, s, g, caution):
-            return True
-    return False
+    # The lower the boundary, the easier the small sets and the harder the large.
+    boundary = next((b for b in BOUNDARIES if proof.large_sets_lose(b)), 0.5)
+    return any(proof.small_sets_lose(boundary, slack) for slack in SLACKS)

@@ -1,8 +1,8 @@
 """The best bisection of a small graph, by branch and bound.
 
 For a diagonal D that makes M = D - A + μJ positive definite, xᵀMx is a constant less xᵀAx on
-bisections. With M = RᵀR it is a sum of squares, each fixed once the next node is placed, so a partial
-sum bounds the whole. D comes from the semidefinite relaxation, which makes the bound tight.
+bisections. With M = RᵀR it is a sum of squares, each fixed once the next node is placed, so a
+partial sum bounds the whole. D comes from the semidefinite relaxation, which makes it tight.
 """
 
 import math
