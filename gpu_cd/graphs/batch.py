@@ -47,24 +47,7 @@ class GraphBatch:
             return cls(BitMatrices.from_dense(chosen, dense))
         graphs = [both[:, both[0] > both[1]] for both in (np.array(W.nonzero()) for W in dense)]
         colors = None if plain else [W[u, v] for W, (u, v) in zip(dense, graphs, strict=True)]
-        return cls.from_edges(N, graphs, chosen, colors)
-
-    @classmethod
-    def from_edges(
-        cls,
-        N: int,
-        graphs: Sequence[np.ndarray],
-        device: str | Device = "auto",
-        colors: Sequence[np.ndarray] | None = None,
-    ) -> "GraphBatch":
-        """From an integer array (2, edges) for each graph, which must have no loops or repeats."""
-        most = max((pairs.shape[1] for pairs in graphs), default=0) / max(1, pair_count(N))
-        layout, chosen = choice.choose_layout(N, most), get_device(device)
-        chosen.require(
-            len(graphs) * layout.bytes_per_graph(N, most), f"{len(graphs)} graph(s) at N={N}"
-        )
-        colored = None if colors is None else ColoredEdges.from_host(chosen, N, graphs, colors)
-        return cls(layout.from_edges(chosen, N, graphs), None, colored)
+        return batch_of_edges(N, graphs, chosen, colors)
 
     @property
     def N(self) -> int:
@@ -141,3 +124,19 @@ class GraphBatch:
     @property
     def density(self) -> np.ndarray:
         return self.edges / max(1, pair_count(self.N))
+
+
+def batch_of_edges(
+    N: int,
+    graphs: Sequence[np.ndarray],
+    device: str | Device = "auto",
+    colors: Sequence[np.ndarray] | None = None,
+) -> GraphBatch:
+    """From an integer array (2, edges) for each graph, already free of loops and repeats."""
+    most = max((pairs.shape[1] for pairs in graphs), default=0) / max(1, pair_count(N))
+    layout, chosen = choice.choose_layout(N, most), get_device(device)
+    chosen.require(
+        len(graphs) * layout.bytes_per_graph(N, most), f"{len(graphs)} graph(s) at N={N}"
+    )
+    colored = None if colors is None else ColoredEdges.from_host(chosen, N, graphs, colors)
+    return GraphBatch(layout.from_edges(chosen, N, graphs), None, colored)

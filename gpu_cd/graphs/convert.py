@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gpu_cd.errors import InputError
-from gpu_cd.graphs.batch import GraphBatch
+from gpu_cd.graphs.batch import GraphBatch, batch_of_edges
 from gpu_cd.graphs.dense import ENTRIES
 
 
@@ -24,7 +24,7 @@ def _from_sparse(matrix: Any) -> GraphBatch:
     pairs = np.array(W.nonzero())
     lower = pairs[0] > pairs[1]
     colors = [W.data[lower]] if (W.data > 1).any() else None
-    return GraphBatch.from_edges(N, [pairs[:, lower]], colors=colors)
+    return batch_of_edges(N, [pairs[:, lower]], colors=colors)
 
 
 def as_batch(graphs: Any) -> GraphBatch:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from gpu_cd.errors import ImpossibleModel, InputError, flag, probability, whole_number
-from gpu_cd.graphs import Model
+from gpu_cd.graphs import ColoredSBM, Model
 from gpu_cd.graphs.model import MODELS, build_model
 from gpu_cd.inference.tests import checked_name
 from gpu_cd.simulation.trial import Trial, Unusable
@@ -96,7 +96,8 @@ class Study(Described):
         cells = list(cells)
         for cell in cells:
             if not (isinstance(cell, Model) and hasattr(cell, "null")):
-                raise InputError(f"a power study needs a model with a null, not {cell!r}")
+                hint = "; use recovery_rate" * isinstance(cell, ColoredSBM)
+                raise InputError(f"a power study needs a model with a null, not {cell!r}{hint}")
         names: Any = (
             list(tests) if isinstance(tests, Iterable) and not isinstance(tests, str) else tests
         )

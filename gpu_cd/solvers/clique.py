@@ -16,7 +16,7 @@ from gpu_cd.solvers.bitsets import WIDEST_FIXED, bit, common_count, fill, width_
 from gpu_cd.solvers.outcome import Outcome, Solved, Window
 from gpu_cd.solvers.peeling import as_mask, induce, peel
 
-SLICE = 100_000
+SLICE = 20_000  # steps between chances to be interrupted
 FIRST_STEPS = 20_000
 ROOT, DEPTH, FLOOR, FOUND = range(4)  # the search's place; it seeks cliques larger than FLOOR
 
