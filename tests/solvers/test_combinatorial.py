@@ -194,6 +194,7 @@ def test_likelihood_ratio_refuses_what_it_cannot_enumerate(N, n):
 def test_an_endless_search_stops_at_ctrl_c(name, options):
     cd.set_threads(2)
     batch = cd.ErdosRenyi(400, 0.8).sample(4, device="cpu")
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs inherit "ignore"
     timer = threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT))
     timer.start()
     with pytest.raises(KeyboardInterrupt):
