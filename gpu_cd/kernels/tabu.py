@@ -75,20 +75,21 @@ def _restart(
 ) -> int:
     """Grow a set greedily from `hub` or a random node, then swap. Returns the most edges so far."""
     n, dense = i64(len(found)), shift > 0
+    swaps = MOVES_PER_MEMBER * n * (n < N)
     a, b, c, d = draw(KEY, number, 0, 0, 0)
     random = (u64(a) << u64(32)) | u64(b)
     tenure, lock = min(2 + i64(c) % 6, N - n - 1), min(i64(c >> u32(16)) % 3, n - 1)
     if dense:
-        reset(nodes, N, shift)
+        reset(nodes, N)
 
     edges, added, gain = 0, hub if hub >= 0 else (i64(d) * N) >> 32, 0
-    for move in range(-n, MOVES_PER_MEMBER * n * (n < N) + 1):
+    for move in range(-n, swaps + 1):
         if move >= 0 and edges > best:
             best = edges
             barrier()
             for k in range(thread(), n, threads()):
                 found[k] = members[k]
-        if move == MOVES_PER_MEMBER * n * (n < N):
+        if move == swaps:
             break
         random = _next_random(random)
         noise, size = i64(random >> u64(33)), min(move + n, n) + 1
@@ -118,8 +119,7 @@ def _restart(
         for k in range(thread(), n, threads()):
             nodes[members[k]] = FREE
         barrier()
-        moves = MOVES_PER_MEMBER * n * (n < N)
-        for move in range(max(0, moves - tenure), moves):
+        for move in range(max(0, swaps - tenure), swaps):
             change_role(nodes, past[_remembered(1, move)], FREE - TABU)
     barrier()
     return best

@@ -29,7 +29,7 @@ MEMBER, LOCKED, TABU, FREE = 0, ROLE, 2 * ROLE, 3 * ROLE
 NUMBER = (1 << 31) - 1
 
 
-def reset(nodes: Array, N: int, shift: int) -> None:
+def reset(nodes: Array, N: int) -> None:
     for start in range(0, N, LANES):
         numbers = lane() + i32(start)
         store(nodes, start, numbers + select(numbers < N, i32(FREE), i32(TABU)))
