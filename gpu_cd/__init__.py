@@ -27,9 +27,12 @@ _MODULES = {
         "ColoredSBM",
         "register_model",
     ],
+    "graphs.network": ["Network"],
+    "graphs.readers": ["read_graph"],
     "statistics": ["Result", "Statistic", "register_statistic", "w2", "w2_spectrum"],
     "inference.compute": ["compute"],
     "inference.laws": ["p_value"],
+    "detection": ["detect"],
     "recovery": ["recover", "Recovery"],
     "simulation": ["power", "recovery_rate", "load"],
 }

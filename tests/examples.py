@@ -62,3 +62,13 @@ def reference(name):
         pytest.param(case | {"W": from_edges(case["N"], case["edges"])}, id=case["name"])
         for case in cases
     ]
+
+
+def chung_lu(N, mean_degree, seed, n=0, p1=0):
+    """Degrees with a power-law tail of exponent 2.3. The first n nodes get density p1 or more."""
+    random = np.random.default_rng(seed)
+    weights = random.permutation((np.arange(N) + 3.0) ** (-1 / 1.3))
+    chances = np.outer(weights, weights) * mean_degree * N / weights.sum() ** 2
+    chances[:n, :n] = np.maximum(chances[:n, :n], p1)
+    upper = np.triu(random.random((N, N)) < chances, 1)
+    return (upper | upper.T).astype(int)

@@ -1,30 +1,17 @@
 """From a job's configuration to the studies that it asks for."""
 
-import importlib
 import itertools
-import os
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gpu_cd.backend.choice import NAMES
+from gpu_cd.cli.plugins import import_plugins
 from gpu_cd.errors import InputError, flag, unknown, whole_number
 from gpu_cd.simulation.recovery import RecoveryStudy
 from gpu_cd.simulation.study import Study, axis, expand_grid
 
 STATISTIC_OPTIONS = ("budget", "moves", "sizes", "tol", "iterations", "solver")
-
-
-def import_plugins(modules: Any) -> None:
-    """Import users' modules, which register their statistics and models."""
-    for module in [modules] if isinstance(modules, str) else modules:
-        if os.getcwd() not in sys.path:
-            sys.path.append(os.getcwd())
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            raise InputError(f"cannot import the plugin {module!r}: {error}") from error
 
 
 def _power_studies(cells: list[Any], config: dict[str, Any]) -> list[Study]:

@@ -7,12 +7,14 @@ import os
 import sys
 from typing import NoReturn
 
-from gpu_cd.errors import Error, InputError, unknown
+from gpu_cd.errors import Error, InputError, printable, unknown
 from gpu_cd.version import __version__
 
 COMMANDS = {
     "run": "simulate a grid into a store, print the table and write the report",
     "report": "the table, figures and report.html of a store",
+    "detect": "test one network for a community",
+    "recover": "split a network with colored edges in two",
     "theory": "the papers' boundaries and finite-N bounds; no simulation",
     "doctor": "versions, devices and a known-answer run of every kernel",
 }
@@ -65,7 +67,7 @@ def main(arguments: list[str] | None = None) -> None:
         _dispatch(sys.argv[1:] if arguments is None else arguments)
         sys.stdout.flush()
     except (Error, MemoryError) as error:
-        print(f"gpu-cd: error: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"gpu-cd: error: {printable(' '.join(str(error).split()))}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
     except KeyboardInterrupt:
         print("gpu-cd: interrupted", file=sys.stderr)

@@ -18,7 +18,7 @@ def main(arguments: list[str]) -> None:
     )
     args = parser.parse_args(arguments)
 
-    from gpu_cd.cli.config import import_plugins
+    from gpu_cd.cli.plugins import import_plugins
     from gpu_cd.report.store_report import write_report
     from gpu_cd.report.text import print_table, write_csv
     from gpu_cd.simulation.stored import joined, recorded_studies, tables

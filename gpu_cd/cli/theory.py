@@ -2,21 +2,17 @@
 
 import dataclasses
 import json
-import math
 import re
 from itertools import chain
 from typing import Any
 
 from gpu_cd.cli.main import Parser
+from gpu_cd.cli.values import for_json, rates
 from gpu_cd.errors import InputError, probability
 
 
 def _switch(text: str) -> Any:
     return {"true": True, "false": False}.get(text.lower(), text)
-
-
-def rates(text: str) -> list[float]:
-    return [float(part) for part in text.strip("[]").split(",")]
 
 
 def _parse(arguments: list[str]) -> Any:
@@ -42,15 +38,6 @@ def _parse(arguments: list[str]) -> Any:
     parser.add_argument("--level", type=float, default=0.05, help="for the exact power (0.05)")
     parser.add_argument("--json", action="store_true", help="print JSON")
     return parser.parse_args([re.sub(r"^(?:model\.)?(\w+=)", r"--\1", word) for word in arguments])
-
-
-def for_json(value: Any) -> Any:
-    """JSON has no infinity or NaN: they become null."""
-    if isinstance(value, dict):
-        return {key: for_json(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [for_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _print(found: dict[str, Any], parameters: dict[str, Any]) -> None:

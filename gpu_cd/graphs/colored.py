@@ -18,6 +18,11 @@ from gpu_cd.kernels.coloring import color_edges
 from gpu_cd.kernels.planting import choose_members
 
 
+def divergence(alpha: Any, beta: Any) -> Any:
+    """Σ (√α_i - √β_i)², over the first axis. Exact recovery is possible in the limit above 2."""
+    return ((np.sqrt(alpha) - np.sqrt(beta)) ** 2).sum(axis=0)
+
+
 def _rates(name: str, value: Any) -> tuple[float, ...]:
     rates = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else [value]
     if not 1 <= len(rates) <= MOST_COLORS:

@@ -1,5 +1,7 @@
 """Graphs from other libraries."""
 
+import logging
+import os
 from typing import Any
 
 import numpy as np
@@ -7,6 +9,9 @@ import numpy as np
 from gpu_cd.errors import InputError
 from gpu_cd.graphs.batch import GraphBatch, batch_of_edges
 from gpu_cd.graphs.dense import ENTRIES
+from gpu_cd.graphs.network import Network, ascending_edges
+
+log = logging.getLogger(__name__)
 
 
 def _from_sparse(matrix: Any) -> GraphBatch:
@@ -27,14 +32,30 @@ def _from_sparse(matrix: Any) -> GraphBatch:
     return batch_of_edges(N, [pairs[:, lower]], colors=colors)
 
 
+def as_network(graph: Any) -> Network:
+    """One graph of any kind. What had to be merged or dropped is logged."""
+    if isinstance(graph, Network):
+        return graph
+    if isinstance(graph, GraphBatch):
+        if len(graph) != 1:
+            raise InputError(f"expected one graph, not a batch of {len(graph)}")
+        u, v, _ = graph.colored_edges().on_host(graph.layout.device)(0)
+        return Network(list(range(graph.N)), ascending_edges(u, v))
+    from gpu_cd.graphs.readers import read_graph  # pandas is slow to import
+
+    network = read_graph(graph)
+    if network.notes:
+        log.warning("Reading the graph %s", "; ".join(network.notes))
+    return network
+
+
 def as_batch(graphs: Any) -> GraphBatch:
-    """A batch from a batch, an array, a SciPy sparse array, or a NetworkX or igraph graph."""
+    """A batch from anything. A bare matrix must be simple and symmetric: its entries are colors."""
     if isinstance(graphs, GraphBatch):
         return graphs
-    if hasattr(graphs, "get_adjacency_sparse"):
-        graphs = graphs.get_adjacency_sparse()
-    elif hasattr(graphs, "adjacency"):
-        import networkx
-
-        graphs = networkx.to_scipy_sparse_array(graphs, weight=None)
-    return _from_sparse(graphs) if hasattr(graphs, "tocsr") else GraphBatch.from_dense(graphs)
+    if hasattr(graphs, "tocsr"):
+        return _from_sparse(graphs)
+    labelled = any(hasattr(graphs, name) for name in ("get_edgelist", "adjacency", "columns"))
+    if labelled or isinstance(graphs, Network | os.PathLike):
+        return as_network(graphs).batch()
+    return GraphBatch.from_dense(graphs)

@@ -25,8 +25,8 @@ def _first(faults: np.ndarray, stacked: bool) -> tuple[tuple[int, ...], str]:
     return place, f"entry {list(place if stacked else place[1:])}"
 
 
-def checked_adjacency(array: Any) -> np.ndarray:
-    """`array` as a host uint8 array (count, N, N), or an error that names the first fault."""
+def host_array(array: Any) -> np.ndarray:
+    """Numbers on the host, from a NumPy or CuPy array or from nested lists."""
     on_gpu = hasattr(array, "__cuda_array_interface__")
     try:
         given = np.asarray(array.get() if on_gpu else array)
@@ -36,6 +36,12 @@ def checked_adjacency(array: Any) -> np.ndarray:
         raise InputError(
             f"expected graphs or a numeric adjacency matrix, not {type(array).__name__}"
         )
+    return given
+
+
+def checked_adjacency(array: Any) -> np.ndarray:
+    """`array` as a host uint8 array (count, N, N), or an error that names the first fault."""
+    given = host_array(array)
     if given.ndim not in (2, 3) or given.shape[-1] != given.shape[-2] or given.shape[-1] == 0:
         raise InputError(f"expected shape (N, N) or (count, N, N) with N >= 1, not {given.shape}")
     stacked = given.ndim == 3

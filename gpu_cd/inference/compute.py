@@ -42,8 +42,7 @@ def _null_law(
     measure: Measure, graphs: GraphBatch, seen: Result, p0: float | None, count: int, seed: int
 ) -> Law:
     N, device = graphs.N, graphs.layout.device
-    # Null graphs need only be placed against the observed values.
-    window = Window(np.nextafter(seen.lower.min(), -np.inf), seen.upper.max())
+    window = Window.around(seen.lower, seen.upper)
 
     def sampled(p: float) -> SampledLaw:
         model = ErdosRenyi(N, p)

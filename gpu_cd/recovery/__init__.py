@@ -1,5 +1,6 @@
 """Recovering two communities from colored edges."""
 
-from gpu_cd.recovery.estimators import ESTIMATORS, Recovery, recover
+from gpu_cd.recovery.recover import recover
+from gpu_cd.recovery.result import Recovery
 
-__all__ = ["ESTIMATORS", "Recovery", "recover"]
+__all__ = ["Recovery", "recover"]

@@ -1,22 +1,17 @@
 """The estimators. None of them sees the truth."""
 
-import contextlib
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from gpu_cd.backend.threads import ONE_BLAS_THREAD
-from gpu_cd.errors import InputError, TooLarge, flag, unknown, whole_number
-from gpu_cd.graphs import ColoredSBM, GraphBatch, as_batch
+from gpu_cd.errors import InputError, TooLarge, unknown
+from gpu_cd.graphs import ColoredSBM, GraphBatch
 from gpu_cd.kernels.bisection import bisect
 from gpu_cd.recovery import weights
-from gpu_cd.solvers.bisection import certificate, relaxation
+from gpu_cd.solvers.bisection import relaxation
 from gpu_cd.solvers.bisection.exact import Optimum, best_bisection
 from gpu_cd.solvers.bisection.graph import Weighted
-from gpu_cd.solvers.outcome import Window
-from gpu_cd.statistics.searching import Searches, one_ahead
 
 ESTIMATORS = {
     "ml": weights.exact,
@@ -26,15 +21,6 @@ ESTIMATORS = {
 }
 BUDGET = 4 * 10**9  # steps for each graph: seconds of branching, or a certificate to N = 2,200
 SMALL = 64  # nodes, up to which branch and bound is used
-
-
-@dataclass(frozen=True, eq=False)
-class Recovery:
-    sides: np.ndarray  # (count, N) bool; node 0 is on the true side
-    certified: (
-        np.ndarray
-    )  # (count,) bool: proven to be a best bisection for the estimator's weights
-    unique: np.ndarray  # (count,) bool: and proven to be the only one
 
 
 def check(N: int, estimator: Any, **_: Any) -> None:
@@ -78,49 +64,3 @@ class Estimates:
         return (
             best_bisection(graph, x, self.budget) if self._N <= SMALL else Optimum(x, False, False)
         )
-
-
-def recover(
-    graphs: Any,
-    alpha: Any,
-    beta: Any,
-    estimator: str = "ml",
-    *,
-    certify: bool = True,
-    budget: int = BUDGET,
-) -> Recovery:
-    """Split each graph into two equal communities, given the model's `alpha` and `beta`."""
-    batch, certify = as_batch(graphs), flag("certify", certify)
-    model, budget = ColoredSBM(batch.N, alpha, beta), whole_number("budget", budget, 1)
-    check(batch.N, estimator)
-    certify &= budget >= 2 * certificate.cost(batch.N)
-    sides, (certified, unique) = (
-        np.empty((len(batch), batch.N), bool),
-        np.zeros((2, len(batch)), bool),
-    )
-
-    def start(rows: slice, piece: GraphBatch) -> tuple[slice, Searches]:
-        estimates = Estimates(piece, model, estimator, budget)
-        sides[rows], count = estimates.sides, len(piece) if certify or estimates.needs_cpu else 0
-        weighted = estimates.weighted() if count else None
-
-        def solve(index: int, _: Window) -> Any:
-            graph = weighted(index)  # type: ignore[misc]
-            with ONE_BLAS_THREAD:
-                found = estimates.finish(index, graph)
-                if (
-                    certify
-                    and not found.proven
-                    and certificate.proves_unique(graph, found.x, budget)
-                ):
-                    return Optimum(found.x, True, True)
-            return found
-
-        return rows, Searches(solve, [Window()] * count)
-
-    pieces = batch.pieces(batch.layout.bytes_each(), "recovery")
-    with contextlib.closing(one_ahead(start(*piece) for piece in pieces)) as done:  # type: ignore[type-var]
-        for rows, optima in done:
-            for index, (x, *proofs) in enumerate(optima, rows.start):
-                sides[index], (certified[index], unique[index]) = x > 0, proofs
-    return Recovery(sides == sides[:, :1], certified, unique)

@@ -1,13 +1,16 @@
 """One self-contained HTML page."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from html import escape
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from gpu_cd.report.style import Picture
 from gpu_cd.version import __version__
+
+if TYPE_CHECKING:
+    from gpu_cd.report.style import Picture
 
 CSS = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1a1a1a; background: white;
@@ -20,6 +23,9 @@ table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: 0.15rem 0.6rem; text-align: right; white-space: nowrap }
 th { position: sticky; top: 0; background: white; box-shadow: 0 1px #888 }
 tr:nth-child(even) { background: #f4f4f4 }
+.labels { display: flex; flex-wrap: wrap; gap: 0.25rem; padding: 0; list-style: none;
+          max-height: 14rem; overflow: auto }
+.labels li { background: #eee; padding: 0 0.4rem; border-radius: 3px }
 footer { margin-top: 2rem }
 """
 
@@ -38,7 +44,15 @@ def rows_table(rows: pd.DataFrame) -> str:
     return f'<div class="rows"><table><tr>{head}' + "\n<tr>".join(["", *body]) + "</table></div>"
 
 
-def figure(picture: Picture) -> str:
+def labels(names: Iterable[Any]) -> str:
+    return f'<ul class="labels">{"".join(f"<li>{escape(str(name))}" for name in names)}</ul>'
+
+
+def reading_notes(notes: Sequence[str]) -> list[str]:
+    return [heading("Reading the file"), paragraph(f"gpu-cd {'; '.join(notes)}.")] if notes else []
+
+
+def figure(picture: "Picture") -> str:
     data, text = base64.b64encode(picture.png).decode(), escape(picture.caption)
     return (
         f'<figure><img src="data:image/png;base64,{data}" alt="{text}">'

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from gpu_cd.errors import printable
 from gpu_cd.store import write_atomically
 
 TERMINAL_ROWS = 200
@@ -94,6 +96,24 @@ def print_table(table: pd.DataFrame) -> None:
     print_columns(title, shown.head(limit), left=("test", "estimator"))
     if len(shown) > limit:
         print(f"... and {len(shown) - limit} more rows in the CSV file and the report")
+
+
+def print_labels(title: str, labels: Sequence[Any]) -> None:
+    """Wrapped between labels. One that holds a comma is quoted."""
+    lines, width = [title], 100
+    for text in map(printable, labels):
+        word = '"{}",'.format(text.replace('"', '""')) if "," in text or '"' in text else f"{text},"
+        if len(lines) == 1 or len(lines[-1]) + len(word) >= width:
+            lines.append(" ")
+        lines[-1] += f" {word}"
+    print("\n".join(lines).removesuffix(","))
+
+
+def write_text_csv(table: pd.DataFrame, path: Path) -> None:
+    """For a first column of users' labels: an apostrophe keeps a formula from being run."""
+    labels = table.iloc[:, 0].astype(str)
+    formula = labels.str.match(r"\s*[-=+@]|[\t\r]") & ~labels.str.fullmatch(r"-\d+(\.\d+)?")
+    write_csv(table.assign(**{table.columns[0]: labels.mask(formula, "'" + labels)}), path)
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:

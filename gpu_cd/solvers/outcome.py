@@ -12,6 +12,11 @@ class Window(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
 
+    @classmethod
+    def around(cls, lower: np.ndarray, upper: np.ndarray) -> "Window":
+        """For null graphs, which need only be placed against observed values with these bounds."""
+        return cls(float(np.nextafter(lower.min(), -np.inf)), float(upper.max()))
+
     def decides(self, lower: float, upper: float) -> bool:
         return upper <= self.low or lower > self.high
 

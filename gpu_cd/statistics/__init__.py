@@ -33,6 +33,7 @@ for _statistic in (
     Statistic("search_scan", scan.search_scan),
     _searching("scan", scan.scan, bytes_per_pair=0.75, check=scan.check),
     _searching("glr", scan.glr, bytes_per_pair=0.75, check=scan.check),
+    _searching("corrected_scan", subgraphs.corrected_scan),
     _searching("largest_component", subgraphs.largest_component),
     _searching("clique_number", subgraphs.clique_number),
     _searching("densest_subgraph", subgraphs.densest_subgraph),

@@ -1,6 +1,5 @@
 """Statistics by name, and their options."""
 
-import inspect
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -62,8 +61,8 @@ def checked_options(given: dict[str, Any], statistics: Iterable[Statistic]) -> d
 def resolve_options(statistic: Statistic, N: int, checked: dict[str, Any]) -> dict[str, Any]:
     """All of the statistic's own options, with defaults for those that are not given."""
     options = {key: checked.get(key, default) for key, default in statistic.options.items()}
-    for key, value in options.items():
-        if value is inspect.Parameter.empty:
+    for key in statistic.required:
+        if key not in checked:
             raise InputError(f"{statistic.name} needs a value for {key}")
     if (options.get("n") or 0) > N:
         raise InputError(f"n={options['n']} exceeds the graph's {N} nodes")

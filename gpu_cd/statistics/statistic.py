@@ -48,6 +48,10 @@ class Statistic:
         _, *parameters = inspect.signature(self.function).parameters.values()
         return {parameter.name: parameter.default for parameter in parameters}
 
+    @property
+    def required(self) -> list[str]:
+        return [key for key, value in self.options.items() if value is inspect.Parameter.empty]
+
     def __call__(self, graphs: GraphBatch, **options: Any) -> Result:
         """For a statistic that does not search."""
         found = self.function(graphs, **options)

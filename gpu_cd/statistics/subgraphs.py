@@ -1,8 +1,9 @@
-"""The largest component, the largest clique and the densest subgraph."""
+"""Statistics that find a subgraph from neighbour lists."""
 
 from gpu_cd.graphs import GraphBatch
 from gpu_cd.solvers import components
 from gpu_cd.solvers.clique import solve_clique
+from gpu_cd.solvers.corrected_scan import search_corrected
 from gpu_cd.solvers.densest import solve_densest
 from gpu_cd.solvers.outcome import Solved, Window
 from gpu_cd.statistics.searching import Search
@@ -31,6 +32,12 @@ def densest_at_least(graphs: GraphBatch, n: int) -> Search:
         return Solved(outcome, outcome)
 
     return search
+
+
+def corrected_scan(graphs: GraphBatch, n: int | None = None) -> Search:
+    """The best set that a fixed search finds, by a likelihood ratio that allows for degrees."""
+    lists = graphs.layout.neighbour_lists()
+    return lambda index, window: Solved(*2 * [search_corrected(*lists(index), n)])
 
 
 def densest_subgraph(graphs: GraphBatch) -> Search:

@@ -1,0 +1,70 @@
+"""What the commands on one network share: its arguments, reading it, and writing the results."""
+
+import json
+import logging
+from argparse import BooleanOptionalAction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gpu_cd.cli.main import Parser
+from gpu_cd.cli.values import for_json
+from gpu_cd.errors import InputError, printable
+
+if TYPE_CHECKING:
+    from gpu_cd.graphs.network import Network
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path, help="the network")
+    reading = parser.add_argument_group("reading")
+    reading.add_argument(
+        "--nodes", metavar="N", type=float, help="all nodes, with those that have no edge"
+    )
+    reading.add_argument(
+        "--header", action=BooleanOptionalAction, help="whether a table's first row is a header"
+    )
+    reading.add_argument(
+        "--columns",
+        metavar="A,B",
+        type=lambda text: text.split(","),
+        help="the names or numbers of the two columns that hold the nodes",
+    )
+    writing = parser.add_argument_group("output")
+    writing.add_argument("--json", action="store_true", help="print JSON")
+    writing.add_argument("--csv", metavar="FILE", type=Path, help="write a row for each node")
+    writing.add_argument("--html", metavar="FILE", type=Path, help="write a page with figures")
+
+
+def read(args: Any, **coloring: Any) -> "Network":
+    from gpu_cd.graphs.readers import read_graph
+
+    paths = [path.expanduser().resolve() for path in (args.file, args.csv, args.html) if path]
+    if len(set(paths)) < len(paths):
+        raise InputError("the network, --csv and --html must be different files")
+    for folder in filter(Path.is_dir, paths[1:]):
+        raise InputError(f"{folder} is a folder; name a file")
+    hints = {name: getattr(args, name) for name in ("nodes", "header", "columns")}
+    network = read_graph(args.file, **hints, **coloring)
+    for note in network.notes:
+        log.info("Reading: %s", printable(note))
+    return network
+
+
+def write(args: Any, view: Any) -> None:
+    """`view` is one of report/detection.py and report/sides.py. Files are written first."""
+    from gpu_cd.report.text import write_text_csv
+    from gpu_cd.store import write_atomically
+
+    try:
+        if args.csv:
+            write_text_csv(view.nodes(), args.csv.expanduser())
+        if args.html:
+            write_atomically(args.html.expanduser(), view.html(args.file.name))
+            log.info("Page: %s", args.html)
+    finally:
+        if args.json:
+            print(json.dumps(for_json(view.record()), indent=2))
+        else:
+            view.print(args.file.name)

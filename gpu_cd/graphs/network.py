@@ -1,0 +1,48 @@
+"""One real network, with the names of its nodes."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from gpu_cd.backend.device import Device
+from gpu_cd.graphs.batch import GraphBatch, batch_of_edges
+
+
+def ascending_edges(u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    """Distinct edges in the order that a Network keeps."""
+    ends = np.array([np.maximum(u, v), np.minimum(u, v)], np.int32)
+    return ends[:, np.lexsort(ends[::-1])]
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """A simple undirected graph. Node k is `labels[k]`."""
+
+    labels: list[Any] = field(repr=False)
+    edges: np.ndarray = field(repr=False)  # int32 (2, num_edges), ascending; the higher end first
+    colors: np.ndarray | None = field(default=None, repr=False)  # from 1, for each edge
+    color_names: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # what reading it merged, dropped or assumed
+
+    @property
+    def num_nodes(self) -> int:
+        return len(self.labels)
+
+    @property
+    def num_edges(self) -> int:
+        return self.edges.shape[1]
+
+    def describe(self) -> str:
+        return f"{self.num_nodes:,} nodes and {self.num_edges:,} edges"
+
+    def __repr__(self) -> str:
+        return f"<Network of {self.describe()}>"
+
+    def named(self, chosen: np.ndarray) -> list[Any]:
+        """The labels of the nodes that a boolean array marks."""
+        return [self.labels[node] for node in np.flatnonzero(chosen)]
+
+    def batch(self, device: str | Device = "auto") -> GraphBatch:
+        colors = None if self.colors is None else [self.colors]
+        return batch_of_edges(self.num_nodes, [self.edges], device, colors)
