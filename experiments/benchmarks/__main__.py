@@ -23,6 +23,7 @@ SUITES = (
     "reach",
     "relaxation",
     "colored",
+    "networks",
     "commands",
 )
 PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")

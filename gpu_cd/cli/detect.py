@@ -13,6 +13,9 @@ def main(arguments: list[str]) -> None:
         metavar="NAME",
         help="degree (same degrees; the default), edges (same edge count) or er (G(N, p))",
     )
+    parser.add_argument(
+        "--uniform", action="store_true", help="degree null: make no allowance for hubs"
+    )
     parser.add_argument("--p0", metavar="P", type=float, help="the density of the null er")
     parser.add_argument(
         "--replicates", metavar="R", type=int, default=999, help="null graphs (999)"
@@ -33,7 +36,8 @@ def main(arguments: list[str]) -> None:
 
     import_plugins(filter(None, args.plugins.split(",")))
     graph = network.read(args)
-    settings = args.tests, args.null, args.replicates, args.seed, args.level, args.device
+    null = args.null, args.uniform
+    settings = args.tests, *null, args.replicates, args.seed, args.level, args.device
     with show_progress("Null graphs") as progress:
         found = examine(graph, *settings, {"n": args.n, "p0": args.p0}, progress)
     network.write(args, DetectionView(found))

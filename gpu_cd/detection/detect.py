@@ -9,10 +9,11 @@ from gpu_cd.backend.choice import get_device
 from gpu_cd.backend.cpu import CPU
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.threads import parallel_map
+from gpu_cd.detection.allowance import margin
 from gpu_cd.detection.evidence import Evidence
 from gpu_cd.detection.findings import Detection
 from gpu_cd.detection.plan import plan
-from gpu_cd.errors import InputError, probability, whole_number
+from gpu_cd.errors import InputError, flag, probability, whole_number
 from gpu_cd.graphs import GraphBatch, Model
 from gpu_cd.graphs.batch import pair_count
 from gpu_cd.graphs.convert import as_network
@@ -25,6 +26,7 @@ from gpu_cd.statistics.searching import evaluate
 if TYPE_CHECKING:
     import pandas as pd
 
+PILOT = 32  # null graphs that measure each statistic's spread
 CPU_BATCH = 64  # graphs: small enough to share out evenly and to show progress
 
 
@@ -36,22 +38,22 @@ def _bounds(measure: Measure, graphs: GraphBatch, window: Window | None = None) 
 
 def _null_bounds(
     null: Model,
-    seen: dict[Measure, Result],
+    windows: dict[Measure, Window],
     count: int,
     seed: int,
+    stream: str,
     device: Device,
     progress: Callable[[float, float], None],
 ) -> np.ndarray:
-    """(measures, 2, count). A search need only place each null graph against the network."""
-    windows = {measure: Window.around(own.lower, own.upper) for measure, own in seen.items()}
-    per_pair = max(measure.statistic.bytes_per_pair for measure in seen)
+    """(measures, 2, count)"""
+    per_pair = max(measure.statistic.bytes_per_pair for measure in windows)
     each = null.bytes_per_graph() + int(per_pair * null.N**2)
     size, workers = max(1, device.batch_bytes // each), CPU.workers(each) if device is CPU else 1
     size = min(size, CPU_BATCH, -(-count // workers)) if device is CPU else size
-    CPU.require(64 * len(seen) * count, f"{count} replicates")
+    CPU.require(64 * len(windows) * count, f"{count} replicates")
 
     def batch(start: int) -> np.ndarray:
-        graphs = null.sample(min(size, count - start), seed, start, device, "calibration")
+        graphs = null.sample(min(size, count - start), seed, start, device, stream)
         found = (_bounds(measure, graphs, window) for measure, window in windows.items())
         return np.array([(own.lower, own.upper) for own in found], float)
 
@@ -66,6 +68,7 @@ def examine(
     graph: Any,
     tests: Any,
     null: str | None,
+    uniform: bool,
     replicates: int,
     seed: int,
     level: float,
@@ -77,7 +80,7 @@ def examine(
     count, seed = whole_number("replicates", replicates, 1), whole_number("seed", seed)
     level, chosen = probability("level", level, strict=True), get_device(device)
     network = as_network(graph)
-    planned = plan(network, tests, null, options)
+    planned = plan(network, tests, null, flag("uniform", uniform), options)
     measures = list(dict.fromkeys(each for parts in planned.tests.values() for each in parts))
     bounded = any(each.statistic.options.keys() & {"budget", "tol"} for each in measures)
     if count < (least := least_sample(level / (len(measures) if bounded else 1))):
@@ -85,7 +88,17 @@ def examine(
 
     observed = network.batch(chosen)
     seen = {measure: _bounds(measure, observed) for measure in measures}
-    nulls = _null_bounds(planned.null, seen, count, seed, chosen, progress)
+    margins = dict.fromkeys(measures, 0.0)
+    if planned.allowance:
+        quick = dict.fromkeys(measures, Window(np.inf))
+        pilot = _null_bounds(planned.null, quick, PILOT, seed, "pilot", chosen, lambda *_: None)
+        for measure, (values, _) in zip(measures, pilot, strict=True):
+            margins[measure] = margin(measure.statistic.name, planned.allowance, values)
+    windows = {
+        measure: Window.around(own.lower - margins[measure], own.upper)
+        for measure, own in seen.items()
+    }
+    nulls = _null_bounds(planned.null, windows, count, seed, "calibration", chosen, progress)
     exact = BinomialLaw(pair_count(network.num_nodes), planned.null.density)
     evidence = {
         measure: Evidence(
@@ -94,6 +107,7 @@ def examine(
             np.r_[own.upper, upper],
             None if own.members is None else own.members[0],
             exact if measure == EDGES else None,
+            margins[measure],
         )
         for (measure, own), (lower, upper) in zip(seen.items(), nulls, strict=True)
     }
@@ -110,20 +124,23 @@ def detect(
     replicates: int = 999,
     seed: int = 0,
     *,
+    uniform: bool = False,
     level: float = 0.05,
     device: str | Device = "auto",
     **options: Any,
 ) -> "pd.DataFrame":
     """Test a network for a community: a row for each test.
 
-    `null` is "degree" (the default), "edges" or "er" (the default with `p0`). The table's `attrs`
-    hold the `p_value` corrected for all the tests, the `community` and the `conclusion`.
-    For a batch of several graphs there is a `graph` column, and `attrs["graphs"]` lists those.
+    `null` is "degree" (the default), "edges" or "er" (the default with `p0`). With `uniform`, the
+    degree null makes no allowance for hubs that link to each other.
+
+    The table's `attrs` hold the `p_value` corrected for all the tests, the `community` and the
+    `conclusion`. A batch of several graphs gets a `graph` column, and `attrs["graphs"]`.
     """
     import pandas as pd
 
     several = isinstance(graph, GraphBatch) and len(graph) > 1
-    settings = tests, null, replicates, seed, level, device, options | {"n": n, "p0": p0}
+    settings = tests, null, uniform, replicates, seed, level, device, options | {"n": n, "p0": p0}
     found = [
         examine(each, *settings)
         for each in (map(graph.__getitem__, range(len(graph))) if several else [graph])

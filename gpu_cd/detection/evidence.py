@@ -19,10 +19,18 @@ class Evidence:
     upper: np.ndarray
     members: np.ndarray | None  # (N,) bool, in the network
     law: Law | None = None  # the exact null law, if there is one
+    margin: float = 0  # by which the network's value must beat a null graph's
+
+    def _discounted(self, values: np.ndarray) -> np.ndarray:
+        return np.r_[values[0] - self.margin, values[1:]]
 
     @cached_property
     def exact(self) -> bool:
         return np.array_equal(self.lower, self.upper)
+
+    @cached_property
+    def constant(self) -> bool:
+        return bool(p_value(self.lower.max(), self.upper, self.measure.statistic.tolerance) == 1)
 
     @cached_property
     def p_values(self) -> np.ndarray:
@@ -30,14 +38,15 @@ class Evidence:
         if self.law:
             return self.law.p_values(self.lower, None, "upper")
         count = len(self.lower)
-        with_itself = p_value(self.lower, self.upper, self.measure.statistic.tolerance)
+        lower, upper = map(self._discounted, (self.lower, self.upper))
+        with_itself = p_value(lower, upper, self.measure.statistic.tolerance)
         return (np.rint(with_itself * (count + 1)) - 1) / count
 
     @cached_property
     def scores(self) -> np.ndarray:
         """In standard deviations. They only break ties between equal p-values."""
-        values = np.clip(self.lower, -1e100, 1e100)
-        if self.p_values.min() == 1:
+        values = np.clip(self._discounted(self.lower), -1e100, 1e100)
+        if self.constant:
             return np.zeros(len(values))
         return np.round((values - values.mean()) / (values.std() or 1), 6)
 

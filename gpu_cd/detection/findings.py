@@ -73,6 +73,7 @@ class Detection:
                 "statistic": float(part.lower[0]),
                 "p_value": corrected(self.evidence[test], self.evidence[test]),
                 "p_corrected": corrected(self.evidence[test], self._family),
+                "margin": part.margin,
                 "members": [] if part.members is None else self.network.named(part.members),
                 "exact": all(each.exact for each in self.evidence[test]),
             }
@@ -106,7 +107,7 @@ class Detection:
     @cached_property
     def conclusion(self) -> str:
         graphs, p = f"random graphs with {self.plan.description}", f"p = {self.p_value:.3g}"
-        if all(each.p_values.min() == 1 for each in self._family):
+        if all(each.constant for each in self._family):
             return f"Nothing can be concluded: the tests give one value on all {graphs} ({p})."
         if self.p_value > self.level:
             return f"There is no evidence of a community: the network resembles {graphs} ({p})."

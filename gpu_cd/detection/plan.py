@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
+from gpu_cd.detection.allowance import hub_allowance
 from gpu_cd.errors import InputError, unknown
 from gpu_cd.graphs import ErdosRenyi, Model
 from gpu_cd.graphs.batch import pair_count
@@ -28,6 +29,7 @@ class Plan(NamedTuple):
     description: str  # of the null graphs
     tests: dict[str, tuple[Measure, ...]]
     left_out: dict[str, str]  # with the reason
+    allowance: float  # for hubs, in null standard deviations
 
 
 def _null(network: Network, name: Any, p0: float | None) -> tuple[Model, str]:
@@ -68,7 +70,7 @@ def _measures(name: str, N: int, options: dict[str, Any]) -> tuple[Measure, ...]
     return tuple(dict.fromkeys(parts))
 
 
-def plan(network: Network, names: Any, null: Any, given: dict[str, Any]) -> Plan:
+def plan(network: Network, names: Any, null: Any, uniform: bool, given: dict[str, Any]) -> Plan:
     asked = (
         DEFAULT_TESTS if names is None else names.split(",") if isinstance(names, str) else names
     )
@@ -92,4 +94,5 @@ def plan(network: Network, names: Any, null: Any, given: dict[str, Any]) -> Plan
     if not kept:
         causes = "; ".join(f"{name} says nothing, as {why}" for name, why in left_out.items())
         raise InputError(f"no test is left: {causes or 'none was named'}")
-    return Plan(model, description, kept, left_out)
+    allowance = hub_allowance(network) if model.name == "degree" and not uniform else 0.0
+    return Plan(model, description, kept, left_out, allowance)

@@ -75,7 +75,11 @@ class SameDegrees(Model):
         return self.network.num_edges / max(1, pair_count(self.N))
 
     def bytes_per_graph(self) -> int:
-        return super().bytes_per_graph() + 24 * self.network.num_edges
+        return (
+            super().bytes_per_graph()
+            + 24 * self.network.num_edges
+            + min(self.N**2, rewiring.MOST_BITS) // 8
+        )
 
     @property
     def _inverted(self) -> bool:
@@ -90,7 +94,7 @@ class SameDegrees(Model):
             edges = np.array(absent.nonzero())
         start = rewiring.pairing(self.N, edges, np.random.RandomState(int(key) >> 32))
         hub = rewiring.rewire(CPU, start, self.sweeps, key, 0, 1, backward=True)
-        return rewiring.Pairing(*map(device.xp.asarray, (*hub[:2], hub.mates[0], hub.others[0])))
+        return rewiring.Pairing(*map(device.xp.asarray, (*hub[:2], *(rows[0] for rows in hub[2:]))))
 
     def draw(self, replicates: Replicates) -> GraphBatch:
         device, place = replicates.device, (replicates.start, replicates.count)

@@ -40,6 +40,7 @@ from gpu_cd.kernels.philox import draw
 
 BLOCK = 4 * LANES  # steps whose random numbers are drawn at once
 LAUNCH_STEPS = 1 << 24  # for a team between two chances to be interrupted
+MOST_BITS = 1 << 24  # up to this many pairs, a bit matrix stands in for searching long lists
 CACHED = 1 << 16  # beyond so many stubs, a CPU fetches a block's partners ahead
 
 
@@ -50,6 +51,7 @@ class Pairing(NamedTuple):
     owners: Array  # int32: each stub's node
     mates: Array  # int32: the stub that each is joined to
     others: Array  # int32: the mate's node
+    bits: Array  # uint32: bit u N + v is set for each edge with u > v; or a single unused word
 
 
 def _place(word: Lanes, stubs: int) -> Lanes:
@@ -69,15 +71,38 @@ def _sightings(starts: Array, others: Array, u: int, v: int) -> Lanes:
     return seen
 
 
-def _exchange(starts: Array, owners: Array, mates: Array, others: Array, s: int, t: int) -> None:
+def _bit(N: int, u: int, v: int) -> int:
+    return max(u, v) * N + min(u, v)
+
+
+def _toggle(bits: Array, place: int) -> None:
+    bits[u32(place >> 5)] ^= u32(1 << (place & 31))
+
+
+def _exchange(
+    starts: Array, owners: Array, mates: Array, others: Array, bits: Array, s: int, t: int
+) -> None:
     """a-b and c-d become a-d and c-b."""
-    a, b, c, d = owners[u32(s)], others[u32(s)], owners[u32(t)], others[u32(t)]
-    barred = lane_max(_sightings(starts, others, a, d) | _sightings(starts, others, c, b))
+    a, b = i64(owners[u32(s)]), i64(others[u32(s)])
+    c, d, N = i64(owners[u32(t)]), i64(others[u32(t)]), i64(len(starts) - 1)
+    barred = i64(a == d) | i64(c == b)
+    if len(bits) > 1:
+        one, other = _bit(N, a, d), _bit(N, c, b)
+        barred |= (
+            i64(bits[u32(one >> 5)]) >> (one & 31) | i64(bits[u32(other >> 5)]) >> (other & 31)
+        ) & 1
+    else:
+        barred |= i64(lane_max(_sightings(starts, others, a, d) | _sightings(starts, others, c, b)))
     barrier()
-    if barred == 0 and a != d and c != b and thread() == 0:
+    if barred == 0 and thread() == 0:
         of_s, of_t = mates[u32(s)], mates[u32(t)]
         mates[u32(s)], mates[u32(t)], mates[u32(of_s)], mates[u32(of_t)] = of_t, of_s, t, s
         others[u32(s)], others[u32(t)], others[u32(of_s)], others[u32(of_t)] = d, b, c, a
+        if len(bits) > 1:
+            _toggle(bits, _bit(N, a, b))
+            _toggle(bits, _bit(N, c, d))
+            _toggle(bits, _bit(N, a, d))
+            _toggle(bits, _bit(N, c, b))
     barrier()
 
 
@@ -87,6 +112,7 @@ def _rewire(
     owners: Array,
     mates: Array,
     others: Array,
+    bits: Array,
     key: Any,
     start: int,
     first_block: int,
@@ -97,7 +123,7 @@ def _rewire(
     blocks = (stubs + BLOCK - 1) // BLOCK  # in a sweep
     first, last = share(team, len(mates))
     for graph in range(first, last):
-        own_mates, own_others = mates[graph], others[graph]
+        own_mates, own_others, own_bits = mates[graph], others[graph], bits[graph]
         for block in range(first_block, last_block):
             w0, w1, w2, w3 = draw(key, start + graph, block, lane(), 0)
             store(partners, 0, _place(w0, stubs))
@@ -111,9 +137,12 @@ def _rewire(
                     prefetch(own_others, partners[k])
                     prefetch(own_mates, partners[k])
             base = block % blocks * BLOCK
-            for k in range(min(BLOCK, stubs - base)):
-                s = stubs - 1 - base - k if backward else base + k
-                _exchange(starts, owners, own_mates, own_others, s, i64(partners[k]))
+            for k in range(BLOCK):
+                turn = blocks * BLOCK - 1 - base - k if backward else base + k
+                # Successive steps take different nodes, so that no read waits for the last write.
+                s = (turn & -BLOCK) + (turn & 3) * LANES + ((turn & (BLOCK - 1)) >> 2)
+                if s < stubs:
+                    _exchange(starts, owners, own_mates, own_others, own_bits, s, i64(partners[k]))
 
 
 def _pairs_to_edges(team: Team, owners: Array, others: Array, ends: Array, used: Array) -> None:
@@ -136,7 +165,13 @@ def pairing(N: int, edges: np.ndarray, random: np.random.RandomState) -> Pairing
     stub[order] = np.arange(2 * count)
     mates, owners = np.roll(stub, count)[order], ends[order].astype(np.int32)
     starts = np.searchsorted(owners, np.arange(N + 1)).astype(np.int32)
-    return Pairing(starts, np.pad(owners, (0, LANES)), mates, np.pad(owners[mates], (0, LANES)))
+    long_lists = 4 * (np.diff(starts)[owners] > LANES).sum() > len(owners)
+    bits = np.zeros(N * N // 32 + 2 if long_lists and N * N <= MOST_BITS else 1, np.uint32)
+    if len(bits) > 1:
+        places = edges.max(axis=0, initial=0).astype(np.int64) * N + edges.min(axis=0, initial=N)
+        np.add.at(bits, places >> 5, (1 << (places & 31)).astype(np.uint32))
+    padded = np.pad([owners, owners[mates]], ((0, 0), (0, LANES)))
+    return Pairing(starts, padded[0], mates, padded[1], bits)
 
 
 def rewire(
@@ -150,16 +185,16 @@ def rewire(
 ) -> Pairing:
     """`count` chains from `origin`, as `mates` and `others` with a row each. All on the device."""
     stubs = len(origin.mates)
-    mates, others = (device.empty((count, len(row)), np.int32) for row in origin[2:])
-    mates[:], others[:] = origin[2:]
+    mates, others, bits = (device.empty((count, len(row)), row.dtype) for row in origin[2:])
+    mates[:], others[:], bits[:] = origin[2:]
     blocks, teams = sweeps * -(-stubs // BLOCK), device.teams(count, 20 * sweeps * stubs)
     at_once = max(1, LAUNCH_STEPS // (BLOCK * -(-count // teams)))
     for first in range(0, blocks, at_once):
         span = first, min(first + at_once, blocks), int(backward)
-        device.launch(REWIRE, teams, 1, *origin[:2], mates, others, key, start, *span)
+        device.launch(REWIRE, teams, 1, *origin[:2], mates, others, bits, key, start, *span)
         device.to_host(mates[0, :1])  # waits for a GPU
         checkpoint()
-    return origin._replace(mates=mates, others=others)
+    return origin._replace(mates=mates, others=others, bits=bits)
 
 
 def as_edges(device: Device, chains: Pairing) -> Edges:
@@ -172,12 +207,15 @@ def as_edges(device: Device, chains: Pairing) -> Edges:
 
 
 def _known_answer(device: Device) -> bool:
-    hub = [(v, 0) for v in range(1, 40)]
-    edges = np.array(hub + [(v, v - 1) for v in range(2, 50)]).T
-    origin = Pairing(*map(device.xp.asarray, pairing(50, edges, np.random.RandomState(0))))
-    dense = counted(device, as_edges(device, rewire(device, origin, 1, np.uint64(7), 3, 2)), 50)
-    kept = (dense.sum(axis=2) == np.bincount(edges.ravel())).all() and dense.max() == 1
-    return bool(kept) and (dense @ np.arange(50) @ np.arange(50)).tolist() == [49864, 56590]
+    found = []
+    for N in (50, 90):  # the hub is a large enough part of the first to call for a bit matrix
+        edges = np.array([(v, 0) for v in range(1, 36)] + [(v, v - 1) for v in range(23, N)]).T
+        origin = Pairing(*map(device.xp.asarray, pairing(N, edges, np.random.RandomState(0))))
+        dense = counted(device, as_edges(device, rewire(device, origin, 1, np.uint64(7), 3, 2)), N)
+        if (dense.sum(axis=2) != np.bincount(edges.ravel())).any() or dense.max() > 1:
+            return False
+        found += (dense @ np.arange(N) @ np.arange(N)).tolist()
+    return found == [50540, 43970, 302030, 300704]
 
 
 REWIRE = Kernel(_rewire, _known_answer)

@@ -35,16 +35,18 @@ class DetectionView:
         return f"{name}: {found.network.describe()}, against {nulls}"
 
     def _table(self) -> pd.DataFrame:
-        return pd.DataFrame(
+        table = pd.DataFrame(
             {
                 "test": row["test"],
                 "statistic": short(row["statistic"]),
+                "margin": f"{row['margin']:.3g}",
                 "nodes": str(len(row["members"]) or ""),
                 "p-value": f"{'' if row['exact'] else '≤ '}{row['p_value']:.3g}",
                 "corrected": f"{row['p_corrected']:.3g}",
             }
             for row in self.found.rows
         )
+        return table if self.found.plan.allowance else table.drop(columns="margin")
 
     def _remarks(self) -> list[str]:
         found, reasons = self.found, self.found.plan.left_out
@@ -52,7 +54,12 @@ class DetectionView:
             f"Left out {', '.join(test for test in reasons if reasons[test] == why)}: {why}."
             for why in dict.fromkeys(reasons.values())
         ]
-        return [*left_out, f"p-value, corrected for all the tests: {found.p_value:.3g}"]
+        margin = "A statistic must beat the null graphs by its margin, which allows for hubs."
+        return [
+            *left_out,
+            *[margin] * bool(found.plan.allowance),
+            f"p-value, corrected for all the tests: {found.p_value:.3g}",
+        ]
 
     def _community(self) -> str:
         if not (community := self.found.community):

@@ -37,9 +37,8 @@ def _histogram(axes: Any, observed: float, nulls: np.ndarray) -> None:
 
 @matplotlib.rc_context(style.STYLE)
 def null_distributions(found: Detection) -> style.Picture:
-    figure, all_axes = style.panels(len(found.rows), "", 0)
+    figure, all_axes = style.panels(len(found.rows), "", 0, between=0.45)
     for axes, row, part in zip(all_axes, found.rows, found.shown.values(), strict=True):
-        axes.get_gridspec().update(hspace=0.45)
         _histogram(axes, row["statistic"], part.lower[1:])
         size = dict(part.measure.options).get("n")
         axes.set_title(

@@ -48,7 +48,7 @@ def in_symbols(settings: dict[str, Any]) -> str:
 
 
 def panels(
-    count: int, title: str, legend_rows: int, right: float = 0.1
+    count: int, title: str, legend_rows: int, right: float = 0.1, between: float = 0.24
 ) -> tuple[Figure, list[Any]]:
     """A figure of `count` axes, with room for a legend below and `right` inches beside them.
 
@@ -61,7 +61,7 @@ def panels(
     height = bottom + top + rows * PANEL_HEIGHT * scale
     figure = Figure(figsize=(width, height))
     figure.suptitle(title, y=1 - 0.1 / height, fontsize=11)
-    margins = {"left": left / width, "right": 1 - right / width, "wspace": 0.1, "hspace": 0.24}
+    margins = {"left": left / width, "right": 1 - right / width, "wspace": 0.1, "hspace": between}
     margins |= {"bottom": bottom / height, "top": 1 - top / height}
     grid = figure.add_gridspec(rows, columns, **margins)  # type: ignore[arg-type]
     axes = [figure.add_subplot(grid[divmod(index, columns)]) for index in range(count)]

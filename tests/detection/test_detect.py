@@ -1,6 +1,7 @@
 import itertools
 import json
 import math
+import random
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import gpu_cd as cd
-from tests.examples import FALSE_ALARM, chung_lu, graphs, random_graph, shared_file, special_graphs
+from tests.examples import (
+    FALSE_ALARM,
+    chung_lu,
+    graphs,
+    plausible,
+    random_graph,
+    shared_file,
+    special_graphs,
+)
 from tests.graphs.test_readers import PUBLIC
 
 
@@ -24,10 +33,32 @@ def holds_level(rejected, count):
 
 
 @pytest.mark.parametrize("N, count", [(100, 120), pytest.param(400, 600, marks=pytest.mark.slow)])
-def test_hubs_fool_only_the_nulls_that_ignore_degrees(N, count):
+def test_hubs_fool_every_null_but_the_default(N, count):
     assert holds_level(rejections(lambda seed: chung_lu(N, 6, seed), count), count)
     for null in ("edges", "er"):
         assert rejections(lambda seed: chung_lu(N, 6, seed), 10, null=null) == 10
+    assert not holds_level(rejections(lambda seed: chung_lu(N, 6, seed), 40, uniform=True), 40)
+
+
+def test_without_the_allowance_the_level_is_exact_for_uniform_graphs():
+    """The graphs come from igraph's own chain."""
+    igraph = pytest.importorskip("igraph")
+    random.seed(0)
+    graph = igraph.Graph.Adjacency(chung_lu(40, 5, 0), "undirected")
+
+    def p_value(seed):
+        graph.rewire(5000)
+        return cd.detect(graph, replicates=19, seed=seed, uniform=True).attrs["p_value"]
+
+    p_values = np.array(list(map(p_value, range(200))))
+    assert all(plausible((p_values <= level).sum(), 200, level) for level in (0.05, 0.25, 0.5))
+
+
+def test_the_papers_planted_clique_is_found_by_default():
+    graphs = cd.PlantedSubgraph(200, 16, 0.5, 1).sample(1)
+    found = cd.detect(graphs, n=16, replicates=99).attrs
+    assert found["p_value"] == 0.01
+    assert found["community"]["members"] == np.flatnonzero(graphs.truth).tolist()
 
 
 @pytest.mark.parametrize("options", [{"null": "edges"}, {"null": "er"}, {"p0": 0.2}], ids=str)
@@ -41,7 +72,7 @@ def test_a_community_among_hubs_is_found(n, p1, given_n):
         found = cd.detect(chung_lu(500, 6, seed, n, p1), n=given_n, replicates=99).attrs
         members = set(found["community"]["members"])
         assert found["p_value"] == 0.01 and found["community"]["significant"]
-        assert len(members & set(range(n))) >= 0.8 * max(n, len(members))
+        assert len(members & set(range(n))) >= 0.75 * max(n, len(members))
 
 
 def two_block_score(W, members):

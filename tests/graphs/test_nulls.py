@@ -24,11 +24,7 @@ def all_graphs(N, m):
 
 @given(graphs(st.integers(1, 70)))
 def test_degrees_are_kept_and_graphs_stay_simple(W):
-    dense = (
-        SameDegrees(cd.read_graph(W) if len(W) != 2 else cd.read_graph(W[None]))
-        .sample(3)
-        .to_dense()
-    )
+    dense = SameDegrees(cd.read_graph(W)).sample(3).to_dense()
     assert (dense.sum(axis=2) == W.sum(axis=1)).all()
     assert not dense.diagonal(axis1=1, axis2=2).any()
 
@@ -55,7 +51,10 @@ def test_the_chain_mixes_from_a_planted_clique():
         return cd.compute("triangles", sample).value, (sample.to_dense() * W).sum(axis=(1, 2))
 
     def distances(short, long):
-        return [abs(stats.ttest_ind(a, b).statistic) for a, b in zip(short, long, strict=True)]
+        return [
+            abs(a.mean() - b.mean()) / np.sqrt((a.var() + b.var()) / len(a))
+            for a, b in zip(short, long, strict=True)
+        ]
 
     long = measured([40])
     assert max(distances(measured([]), long)) < Z

@@ -60,7 +60,8 @@ KITES = {
     "snap": "# Nodes: 4 Edges: 8\n#FromNodeId\tToNodeId\n1\t2\n2\t1\n1\t3\n2\t3\n3\t4\n4\t4\n",
     "konect": "% sym signed\n% 4 4 4\n1 2\t1\n1 3\t-1\n2 3\t1\n3 4\t1\n",
     "gephi, bare CR": "Source,Target,Type,weight\r1,2,U,3\r1,3,U,1\r2,3,U,1\r3,4,U,2",
-    "excel": "\ufeffsep=;\r\nOur survey;;\r\n;;\r\nFROM;To;w\r\n1;2;0,5\r\n1;3;1\r\n;;\r\n2;3;1\r\n3;4;2\r\n",
+    "excel": "\ufeffsep=;\r\nOur survey;;\r\n;;\r\n"
+    "FROM;To;w\r\n1;2;0,5\r\n1;3;1\r\n;;\r\n2;3;1\r\n3;4;2\r\n",
     "nodes last": "year,target,source\n1990,1,2\n1991,1,3\n1990,2,3\n1992,3,4\n",
     "title": "A small kite graph\nleft right\n1 2\n1 3\n2 3\n3 4\n",
     "pandas index": ",x,y\n0,1,2\n1,1,3\n2,2,3\n3,3,4\n",
@@ -74,9 +75,11 @@ KITES = {
     "matrix, no corner": "1 2 3 4\n1 0 1 1 0\n2 1 0 1 0\n3 1 1 0 1\n4 0 0 1 0\n",
     "matrix, typed": ";1;2;3;4\n1;-;1;1;\n2;;-;1;\n3;;;-;1\n4;;;;-\n",
     "matrix, header only": "1,2,3,4\n0,1,1,0\n1,0,1,0\n1,1,0,1\n0,0,1,0\n",
-    "matrix market": "%MatrixMarket matrix coordinate pattern symmetric \n4 4 4\n2 1\n3 1\n3 2\n4 3",
+    "matrix market": "%MatrixMarket matrix coordinate pattern symmetric \n"
+    "4 4 4\n2 1\n3 1\n3 2\n4 3",
     "gml": "\ngraph\n[\n" + "".join(f"node [ id {k} ]\n" for k in "1234") + GML + "]",
-    "graphml": '<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><graph edgedefault="directed">'
+    "graphml": '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+    '<graph edgedefault="directed">'
     + "".join(f'<node id="{k}"/>' for k in "1234")
     + GRAPHML
     + "</graph></graphml>",
@@ -122,7 +125,8 @@ def test_names_are_text(read):
     assert pairs(read("#a #b\n#b #c\n# a remark\n")) == {("#a", "#b"), ("#b", "#c")}
     assert pairs(read("NA C#\nC# java\n")) == {("C#", "NA"), ("C#", "java")}
     assert read("e\u0301 b\nb \u00e9\n").num_nodes == 2
-    gml = 'graph [ node [ id 1 label "&#228;&#38;&#34;" ] node [ id 2 label "x" ] node [ id 3 label "x" ] ]'
+    gml = 'graph [ node [ id 1 label "&#228;&#38;&#34;" ] '
+    gml += 'node [ id 2 label "x" ] node [ id 3 label "x" ] ]'
     assert read(gml).labels == ['ä&"', "x (2)", "x (3)"]
 
 

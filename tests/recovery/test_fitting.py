@@ -34,7 +34,7 @@ def test_unequal_sides_with_hubs():
     upper = np.triu(random.random((600, 600)) < chances, 1)
     W = (upper | upper.T) * 1
     plain = np.linalg.eigh(W - W.mean())[1][:, -1] > 0
-    assert wrong(cd.recover(W).sides[0], truth) <= 20 < 100 < wrong(plain, truth)
+    assert wrong(cd.recover(W).sides[0], truth) < min(15, wrong(plain, truth))
 
 
 def test_nodes_that_the_data_cannot_place_are_marked():

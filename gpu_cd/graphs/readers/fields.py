@@ -38,7 +38,7 @@ class Lines:
     def of(cls, data: bytes) -> "Lines":
         text = pc.split_pattern(pa.array([data], pa.string()), "\n").values
         lines = cls(pc.ascii_trim(text, " \x1a"), np.arange(1, len(text) + 1, dtype=np.int32))
-        return lines[mask(pc.binary_length(pc.ascii_trim(text, ' \t,;|"\x1a'))) > 0]
+        return lines[~lines.matching(r'^[\s,;|]*(""([\s,;|]+|$))*$')]
 
     def __len__(self) -> int:
         return len(self.numbers)

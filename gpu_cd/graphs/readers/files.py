@@ -23,7 +23,7 @@ BYTES_PER_BYTE = 10  # memory while a text is parsed
 
 SIGNATURES: dict[bytes, Callable[[bytes], Listing]] = {
     rb"\A\s*%+MatrixMarket": formats.matrix_market,
-    rb"\A\s*<[\s\S]*<graphml": formats.graphml,
+    rb"\A\s*(<[\s\S]*)?<graphml": formats.graphml,
     rb"^\s*\*vertices\s+\d": formats.pajek,
     rb"(^|\")\s*graph\s*\[": formats.gml,
     rb"^p\s+\w+\s+\d+\s+\d+\s*$": formats.dimacs,

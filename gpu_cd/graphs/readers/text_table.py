@@ -17,7 +17,7 @@ MOST_TITLES = 12
 
 def _separator(sample: Lines) -> str:
     """The one that most lines have. Names may hold commas, and numbers decimal commas."""
-    bare = sample.without(r'"[^"]*"')
+    bare = Lines(pc.replace_substring_regex(sample.text, r'"[^"]*"', "q"), sample.numbers)
 
     def share(pattern: str) -> float:
         return float(bare.matching(pattern).mean())
@@ -65,6 +65,10 @@ def _titles(fields: Fields) -> int:
     for index, row in enumerate(rows[:MOST_TITLES]):
         words = numeric and not all(map(is_number, row[:2]))
         below = rows[index + 1] if index + 1 < len(rows) else []
+        if len(row) == width - 1 > 1 and all(
+            line.startswith('"') for line in fields.lines.text[index : index + 2].to_pylist()
+        ):
+            return index  # R's header has no name for the row names
         unfit = len(row) != width and not later & set(row) and not all(map(is_number, row))
         if len(row) > 1 and not (words and below and not any(map(is_number, below))):
             if not unfit or (width > 3 and len(row) >= width - 1) or fields.widths[index] == width:
