@@ -13,6 +13,11 @@ level: 0.05
 p0_known: true     # false calibrates each graph at its own density
 seed: 0
 
+precision: null    # sample each row until its 95% interval is at most this wide
+boundary: null     # p1 or n: search for the value at which each test reaches boundary_power
+boundary_power: 0.5
+boundary_range: null  # [least, greatest]; null means every possible value
+
 # Options of the statistics; null means each one's default.
 budget: null       # steps that an exact search or a certificate may spend on one graph
 moves: null        # moves of search_scan, which also starts the exact scan
@@ -25,7 +30,10 @@ options: {}        # any others, such as +options.n=12 to scan for a size that i
 store: results/default
 report: true       # write table.csv, figures/ and report.html into the store
 device: auto       # auto, cpu or gpu
-threads: null      # CPU threads for each job; null means NUMBA_NUM_THREADS, or every core
+threads: null      # CPU threads for each job; null means the allowed cores, divided among jobs
+shards: 1          # split every cell's replicates into so many ranges,
+shard: null        # of which this job takes one: -m shards=8 'shard=range(8)'
+dry_run: false     # list the cells, what is stored, and estimated time and memory
 plugins: []        # modules to import, which register statistics or models
 
 hydra:
@@ -33,7 +41,7 @@ hydra:
   run:
     dir: .
   sweep:
-    dir: ${store}/.launches/${now:%Y-%m-%d_%H-%M-%S}
+    dir: ${store}/.launches/${now:%Y-%m-%d_%H-%M-%S-%f}
     subdir: ${hydra.job.num}
   job:
     name: gpu-cd

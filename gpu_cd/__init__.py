@@ -34,7 +34,7 @@ _MODULES = {
     "inference.laws": ["p_value"],
     "detection": ["detect"],
     "recovery": ["recover", "Recovery"],
-    "simulation": ["power", "recovery_rate", "load"],
+    "simulation.api": ["power", "boundary", "recovery_rate", "load"],
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names}
 __all__ = ["__version__", "theory", *_HOMES]  # noqa: F822

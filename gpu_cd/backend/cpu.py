@@ -2,7 +2,6 @@
 
 import math
 import platform
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,22 +10,12 @@ from llvmlite import binding
 
 from gpu_cd.backend.device import SMALL_BYTES, Device, Kernel
 from gpu_cd.backend.dialect import Array
+from gpu_cd.backend.limits import memory_limit
 from gpu_cd.backend.native import native
 from gpu_cd.backend.threads import ONE_BLAS_THREAD, parallel_map, thread_count
 
 CACHE_LINE = 64
 WORK_PER_THREAD = 200_000  # less than this is done before another thread would wake
-
-
-def _cgroup_memory_limit() -> float:
-    """The tightest limit that Slurm or a container has put on this process (cgroup v2)."""
-    root, membership = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-    if not membership.exists():
-        return math.inf
-    group = root / membership.read_text().splitlines()[-1].split(":", 2)[2].lstrip("/")
-    files = [folder / "memory.max" for folder in (group, *group.parents)]
-    limits = [file.read_text().strip() for file in files if file.exists()]
-    return min((int(limit) for limit in limits if limit != "max"), default=math.inf)
 
 
 class Cpu(Device):
@@ -38,7 +27,7 @@ class Cpu(Device):
         return f"{platform.machine()} {binding.get_host_cpu_name()}, {thread_count()} thread(s)"
 
     def free_memory(self) -> int:
-        allowed = _cgroup_memory_limit() - psutil.Process().memory_info().rss
+        allowed = memory_limit() - psutil.Process().memory_info().rss
         return int(min(psutil.virtual_memory().available, allowed))
 
     def teams(self, count: int, work: float) -> int:

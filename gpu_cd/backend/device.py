@@ -62,6 +62,12 @@ class Device(abc.ABC):
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Array:
         return self.xp.empty(shape, dtype)
 
+    def out_of_memory(self, error: Exception) -> bool:
+        return isinstance(error, MemoryError)
+
+    def shrink(self) -> None:  # noqa: B027
+        """Make later batches smaller, after memory has run out."""
+
     def require(self, needed: int, purpose: str) -> None:
         """Refuse at once what cannot fit."""
         if needed > SMALL_BYTES and needed > (free := self.free_memory()):

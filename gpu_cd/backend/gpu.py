@@ -1,5 +1,6 @@
 """A CUDA GPU as a device: a team is a thread block."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +12,8 @@ from gpu_cd.errors import DeviceError
 
 MAX_WARPS = 8  # a block this size can be launched whatever registers a kernel takes
 BLOCKS_PER_MULTIPROCESSOR = 32
+LEAST_BATCH_BYTES = 1 << 20
+OUT_OF_MEMORY = "cudaErrorMemoryAllocation|CUDA_ERROR_OUT_OF_MEMORY|STATUS_ALLOC_FAILED"
 JACOBI_LIMIT = 32  # cuSOLVER's batched solver is reliable only up to this order
 
 
@@ -31,6 +34,14 @@ class Gpu(Device):
     def free_memory(self) -> int:
         return self.xp.cuda.runtime.memGetInfo()[0] + self.xp.get_default_memory_pool().free_bytes()
 
+    def out_of_memory(self, error: Exception) -> bool:
+        """The driver and cuSOLVER have errors of their own for it."""
+        return super().out_of_memory(error) or bool(re.search(OUT_OF_MEMORY, str(error)))
+
+    def shrink(self) -> None:
+        self.xp.get_default_memory_pool().free_all_blocks()
+        self.batch_bytes = max(self.batch_bytes // 2, LEAST_BATCH_BYTES)
+
     def teams(self, count: int, work: float) -> int:
         most = BLOCKS_PER_MULTIPROCESSOR * self._properties["multiProcessorCount"]
         return max(1, min(count, most))
@@ -49,9 +60,9 @@ class Gpu(Device):
         passed, cause = False, "gave a wrong answer on its known-answer case"
         try:
             passed = kernel.known_answer(self)
-        except DeviceError:
-            raise
         except Exception as error:  # the compiler and the driver raise many types
+            if isinstance(error, DeviceError) or self.out_of_memory(error):
+                raise
             cause = f"failed on its known-answer case ({first_line(error)})"
         finally:
             if not passed:

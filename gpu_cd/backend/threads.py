@@ -13,6 +13,7 @@ from typing import Any, Generic, TypeVar
 import numba
 from threadpoolctl import ThreadpoolController
 
+from gpu_cd.backend.limits import core_limit
 from gpu_cd.errors import whole_number
 
 T = TypeVar("T")
@@ -23,7 +24,7 @@ _local = threading.local()
 
 
 def set_threads(count: int | None) -> None:
-    """Use `count` CPU threads. None restores the default: NUMBA_NUM_THREADS, or every core."""
+    """Use `count` CPU threads. None is the default: NUMBA_NUM_THREADS or every allowed core."""
     global _chosen
     _chosen = None if count is None else whole_number("threads", count, 1)
 
@@ -32,7 +33,7 @@ def thread_count() -> int:
     """The threads that the caller may use: one, if it already runs in the pool."""
     if getattr(_local, "pooled", False):
         return 1
-    return _chosen or numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    return _chosen or int(min(numba.config.NUMBA_NUM_THREADS, core_limit()))  # type: ignore[attr-defined]
 
 
 @functools.lru_cache(maxsize=1)

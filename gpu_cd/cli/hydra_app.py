@@ -8,7 +8,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 import hydra
@@ -19,6 +19,8 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from gpu_cd.backend.spread import visible_gpus
+from gpu_cd.backend.threads import thread_count
 from gpu_cd.errors import InputError, unknown
 
 _PACKAGE = Path(__file__).parents[1]
@@ -59,19 +61,31 @@ def plain(config: DictConfig) -> dict[str, Any]:
     return OmegaConf.to_container(config, resolve=True, throw_on_missing=True)  # type: ignore[return-value]
 
 
-def compose_jobs(arguments: list[str]) -> list[dict[str, Any]]:
-    """The configuration of each job that `arguments` launch. None, if they only ask for help."""
+class Launch(NamedTuple):
+    configs: list[dict[str, Any]]  # of each job; none if the arguments only ask for help
+    overrides: list[list[str]]  # and its own arguments
+    launcher: str = "basic"  # or "joblib", "submitit" and so on
+    n_jobs: int = 1  # as joblib counts them
+
+
+def _workers() -> int:
+    """For the workstation preset: a job for each GPU, or else for each core."""
+    return len(visible_gpus()) or thread_count()
+
+
+def compose_jobs(arguments: list[str]) -> Launch:
+    OmegaConf.register_new_resolver("gpu_cd.workers", _workers, replace=True)
     with _as_hydra_expects(arguments):
         parser = get_args_parser()
         args, stray = parser.parse_known_args(arguments)
     if stray:
         raise InputError(f"unrecognized argument {stray[0]!r}; write key=value, after any options")
     if args.help or args.hydra_help or args.cfg or args.info or args.shell_completion:
-        return []
+        return Launch([], [])
     search = [f"hydra.searchpath=['{Path(args.config_dir).resolve()}']"] if args.config_dir else []
 
-    def compose(overrides: list[str]) -> DictConfig:
-        return hydra.compose(args.config_name or "config", [*overrides, *search])
+    def compose(overrides: list[str], with_hydra: bool = False) -> DictConfig:
+        return hydra.compose(args.config_name or "config", [*overrides, *search], with_hydra)
 
     with hydra.initialize_config_dir(str(CONF / (args.config_path or "")), version_base="1.3"):
         try:
@@ -84,9 +98,30 @@ def compose_jobs(arguments: list[str]) -> list[dict[str, Any]]:
                     "one job, or add -m for a job each"
                 )
             (jobs,) = BasicSweeper.split_arguments(copy.deepcopy(overrides), None)
-            return [plain(compose(job)) for job in jobs]
+            configs = [plain(compose(job)) for job in jobs]
+            if not args.multirun:
+                if chosen := [word for word in args.overrides if "hydra/launcher=" in word]:
+                    raise InputError(f"{chosen[0]} needs -m, even for one job")
+                return Launch(configs, jobs)
+            launcher = compose(jobs[0], True).hydra.launcher
+            name = re.findall(r"(\w+?)_launcher", launcher._target_.replace("hydra_", "")) or [
+                "other"
+            ]
+            flags = [word for word in arguments if word not in args.overrides]
+            return Launch(
+                configs, [[*flags, *job] for job in jobs], name[0], launcher.get("n_jobs", 1)
+            )
         except (HydraException, OmegaConfBaseException) as error:
             raise _explain(error, compose) from error
+
+
+def with_overrides(arguments: list[str], added: list[str]) -> list[str]:
+    """Hydra takes its overrides as one run of words."""
+    last = max(
+        (k + 1 for k, word in enumerate(arguments) if re.match(r"[^-].*=", word)),
+        default=len(arguments),
+    )
+    return [*arguments[:last], *added, *arguments[last:]]
 
 
 def launch(task: Callable[[DictConfig], None], arguments: list[str]) -> None:

@@ -35,7 +35,7 @@ def show_progress(title: str) -> Iterator[Callable[[float, float], None]]:
         if not console.is_terminal and time.monotonic() - logged > LOG_SECONDS:
             logged, left = time.monotonic(), bar.tasks[0].time_remaining
             estimate = f", {datetime.timedelta(seconds=left)} left" if left else ""
-            log.info("%s: %.0f%%%s", title, 100 * done / total, estimate)
+            log.info("%s: %.0f%%%s", title, 100 * done / (total or 1), estimate)
 
     with bar if console.is_terminal else contextlib.nullcontext():
         yield update

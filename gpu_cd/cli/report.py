@@ -6,7 +6,15 @@ from pathlib import Path
 from gpu_cd.cli.main import Parser
 from gpu_cd.errors import StoreError
 
+MOST_LISTED = 20  # failed rows, or skipped cells
 log = logging.getLogger(__name__)
+
+
+def list_failures(lines: list[str]) -> None:
+    for line in lines[:MOST_LISTED]:
+        log.error("Failed: %s", line)
+    if len(lines) > MOST_LISTED:
+        log.error("Failed: %d more", len(lines) - MOST_LISTED)
 
 
 def main(arguments: list[str]) -> None:
@@ -21,15 +29,17 @@ def main(arguments: list[str]) -> None:
     from gpu_cd.cli.plugins import import_plugins
     from gpu_cd.report.store_report import write_report
     from gpu_cd.report.text import print_table, write_csv
+    from gpu_cd.simulation.failures import failure_lines
     from gpu_cd.simulation.stored import joined, recorded_studies, tables
     from gpu_cd.store import Store
 
     import_plugins(filter(None, args.plugins.split(",")))
     store = Store(args.store)
+    list_failures(failure_lines(store))
     if not (found := tables(store, recorded_studies(store))):
         raise StoreError(f"{args.store} has no finished rows yet")
     if args.csv:
         write_csv(joined(found), args.csv.expanduser())
     for table in found:
         print_table(table)
-    log.info("Report: %s", write_report(found, store.root))
+    log.info("Report: %s", write_report(found, store))

@@ -1,97 +1,119 @@
 """gpu-cd run"""
 
+import dataclasses
 import logging
-import signal
-import threading
-import time
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from omegaconf import DictConfig
-
-from gpu_cd.backend.choice import get_device
-from gpu_cd.backend.threads import set_threads
+from gpu_cd.backend.spread import visible_gpus
 from gpu_cd.cli import hydra_app
 from gpu_cd.cli.config import Job
-from gpu_cd.cli.main import start_logging
-from gpu_cd.cli.progress import show_progress
-from gpu_cd.errors import InputError, TooLarge
-from gpu_cd.report.text import print_table
-from gpu_cd.simulation.stored import recorded_studies, tables
-from gpu_cd.simulation.sweep import Sweep, check_memory
+from gpu_cd.cli.job import NOTHING_TO_DO, checked_job, device_of, hydra_task, run
+from gpu_cd.cli.launching import launch_jobs
+from gpu_cd.cli.report import MOST_LISTED, list_failures
+from gpu_cd.errors import Error, InputError, TooLarge
+from gpu_cd.report.store_report import refresh_report
+from gpu_cd.report.text import print_dry_run, print_table
+from gpu_cd.simulation.driver import check_memory
+from gpu_cd.simulation.estimate import dry_run
+from gpu_cd.simulation.failures import failure_lines
+from gpu_cd.simulation.series import WHOLE
+from gpu_cd.simulation.stored import remembered, tables
 from gpu_cd.store import Store, write_atomically
 
-MOST_LISTED = 20  # skipped cells
 log = logging.getLogger(__name__)
 
 
-def run_job(config: DictConfig) -> None:
-    """One job, in whichever process the launcher chose."""
-    start_logging()
-    job = Job.checked(hydra_app.plain(config))
-    if not job.studies:
-        return
-    set_threads(job.threads)
-    device, began = get_device(job.device), time.monotonic()
-    store = Store(job.store, create=True, device=device.describe())
-    for study in job.studies:
-        check_memory(study, device)
-        store.add_study(study.describe())
-    if threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with show_progress("Simulating") as progress:
-            sweep = Sweep(store, device, progress)
-            for study in job.studies:
-                sweep.run(study)
-    finally:
-        store.flush()
-    seconds = time.monotonic() - began
-    if sweep.graphs:
-        log.info(f"Simulated {sweep.graphs:,} graphs in {seconds:.1f} s on {device.describe()}")
-    else:
-        log.info("Everything was already in the store")
-
-
-def _check(jobs: list[Job], in_this_process: bool) -> dict[Path, list[Any]]:
+def _check(jobs: list[Job], launcher: str) -> dict[Path, list[Any]]:
     """Refuse what cannot work before any job starts. Returns the studies by store."""
-    skipped = list(dict.fromkeys(line for job in jobs for line in job.skipped))
-    studies: dict[Path, list[Any]] = defaultdict(list)
+    studies: dict[Path, dict[str, Any]] = defaultdict(dict)
     for job in jobs:
         for study in job.studies:
-            studies[job.store].append(study)
-            if in_this_process:  # other nodes have devices and memory of their own
-                check_memory(study, get_device(job.device))
+            studies[job.store][study.id] = study
+            # Other nodes have memory of their own, and each local worker will take its own GPU.
+            on_cpu = launcher == "joblib" and (job.device == "cpu" or not visible_gpus())
+            if launcher == "basic" or on_cpu:
+                check_memory(study, device_of(job))
     if not studies:
-        raise InputError(f"nothing can be simulated: {skipped[0]}")
-    for root in studies:
-        Store(root, create=True)
+        raise InputError(f"nothing can be simulated: {jobs[0].skipped[0]}")
+    return {root: list(own.values()) for root, own in studies.items()}
+
+
+def _list_skipped(jobs: list[Job], stores: list[Store]) -> None:
+    skipped = list(dict.fromkeys(line for job in jobs for line in job.skipped))
     for line in skipped[:MOST_LISTED]:
         log.warning("Skipped %s", line)
     if len(skipped) > MOST_LISTED:
-        log.warning("Skipped %d more; see skipped.txt in the store", len(skipped) - MOST_LISTED)
-        for root in studies:
-            write_atomically(root / "skipped.txt", "\n".join([*skipped, ""]).encode())
-    return studies
+        where = "; see skipped.txt in the store" * bool(stores)
+        log.warning("Skipped %d more%s", len(skipped) - MOST_LISTED, where)
+        for store in stores:
+            write_atomically(store.root / "skipped.txt", "\n".join([*skipped, ""]).encode())
+
+
+def _join_shards(jobs: list[Job]) -> bool:
+    """Where every shard has run, finish the few searches that their own thresholds left open."""
+    shards: dict[Any, dict[int, Job]] = defaultdict(dict)
+    for job in jobs:
+        key = job.store, job.shard.count, *(study.id for study in job.studies)
+        shards[key][job.shard.number] = job
+    whole = [own[0] for (_, count, *_), own in shards.items() if len(own) == count]
+    for job in whole:
+        if job.shard.count > 1 and job.studies:
+            device = "cpu" if job.device == "cpu" else "auto"  # this may be a login node
+            run(dataclasses.replace(job, shard=WHOLE, device=device), joining=True)
+    return len(whole) == len(shards)
+
+
+def _warn_if_imprecise(table: Any, studies: list[Any]) -> None:
+    rate = "power" if "power" in table else "exact_recovery"
+    asked = max(getattr(study, "precision", None) or 0 for study in studies)
+    if (
+        asked
+        and rate in table
+        and (count := (table[f"{rate}_high"] - table[f"{rate}_low"] > asked).sum())
+    ):
+        log.warning("%d rows stopped short of precision=%g; see their intervals", count, asked)
 
 
 def main(arguments: list[str]) -> None:
-    jobs = [Job.checked(config) for config in hydra_app.compose_jobs(arguments)]
-    local = not any(
-        word.startswith("hydra/launcher=") and "joblib" not in word for word in arguments
-    )
-    studies = _check(jobs, local) if jobs else {}
-    hydra_app.launch(run_job, arguments)
+    launch = hydra_app.compose_jobs(arguments)
+    if not (jobs := list(map(checked_job, launch.configs))):
+        return hydra_app.launch(hydra_task, arguments)
+    studies = _check(jobs, launch.launcher)
+    if any(job.dry_run for job in jobs):
+        _list_skipped(jobs, [])
+        for root, own in studies.items():
+            store, device = (
+                Store(root) if (root / "store.json").exists() else None,
+                device_of(jobs[0]),
+            )
+            print_dry_run(dry_run(own, store, device), device.describe())
+        return None
+
+    stores = {root: Store(root, create=True) for root in studies}
+    _list_skipped(jobs, list(stores.values()))
+    known = {root: remembered(stores[root], own) for root, own in studies.items()}
+    if all(known.values()):
+        log.info(NOTHING_TO_DO)
+    else:
+        launch_jobs(launch, jobs, arguments)
+        if not _join_shards(jobs):
+            return log.info("This shard is stored. Once all are, run again without shards.")
+    failed = 0
     for root, own in studies.items():
-        store = Store(root)
-        if not (found := tables(store, own)):
+        store = stores[root]
+        failures = failure_lines(store, own)
+        found = known[root] or tables(store, own, just_run=not failures)
+        if not found and not failures:
             raise TooLarge("every test was beyond exact reach; use search_scan, or raise budget")
         for table in found:
             print_table(table)
-        if jobs[0].report:
-            from gpu_cd.report.store_report import write_report
-
-            alone = len(store.studies()) == len(own)
-            page = write_report(found if alone else tables(store, recorded_studies(store)), root)
-            log.info("Report: %s", page)
+            _warn_if_imprecise(table, own)
+        if found and jobs[0].report:
+            log.info("Report: %s", refresh_report(store, own, found))
+        list_failures(failures)
+        failed += len(failures)
+    if failed:
+        raise Error(f"{failed} rows failed; failures/ in the store has their tracebacks")
+    return None

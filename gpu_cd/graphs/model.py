@@ -58,6 +58,12 @@ class Model(abc.ABC):
     def parameters(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
 
+    @property
+    def label(self) -> str:
+        """For messages. Switches that are off are left out."""
+        shown = {key: value for key, value in self.parameters.items() if value is not False}
+        return " ".join(f"{key}={value}" for key, value in shown.items())
+
     def describe(self) -> dict[str, Any]:
         """What `build_model` needs to make this model again."""
         return {"name": self.name, **self.parameters}

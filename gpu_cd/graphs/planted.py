@@ -1,5 +1,6 @@
 """G(N, p0; n, p1): a dense subgraph planted at random (Arias-Castro and Verzelen, 6 and 16)."""
 
+import functools
 from dataclasses import dataclass
 from typing import Any
 
@@ -51,7 +52,7 @@ class PlantedSubgraph(Model):
                 f"a fixed total degree would need the negative background p0'={self.background:.3g}"
             )
 
-    @property
+    @functools.cached_property
     def null(self) -> ErdosRenyi:
         return ErdosRenyi(self.N, self.p0)
 

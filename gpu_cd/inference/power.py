@@ -79,6 +79,10 @@ class Tally:
         """The fraction that the bounds prove rejected."""
         return float(self.sure[NOMINAL] / self.count)
 
+    def power(self) -> dict[str, float]:
+        low, high = power_interval(self.sure, self.possible, self.count)
+        return {"power": self.rate, "power_low": low, "power_high": high}
+
     @property
     def undecided(self) -> float:
         return float((self.possible[NOMINAL] - self.sure[NOMINAL]) / self.count)
@@ -98,12 +102,9 @@ def min_risk(null: Tally, alternative: Tally) -> float:
 
 def summarize(null: Tally, alternative: Tally) -> dict[str, float]:
     """The measured columns of a power table, from two streams of equal length."""
-    low, high = power_interval(alternative.sure, alternative.possible, alternative.count)
     return {
         "size": null.rate,
-        "power": alternative.rate,
-        "power_low": low,
-        "power_high": high,
+        **alternative.power(),
         "risk": null.rate + 1 - alternative.rate,
         "min_risk": min_risk(null, alternative),
         "undecided": alternative.undecided,

@@ -92,7 +92,9 @@ def add_color_bar(figure: Figure, all_axes: list[Any], image: Any, name: str) ->
 
 
 @q.quiet
-def _draw_boundaries(axes: Any, test: str, mesh: Any, values: dict[str, Any]) -> dict[str, Any]:
+def draw_boundaries(
+    axes: Any, tests: list[str], mesh: Any, values: dict[str, Any]
+) -> dict[str, Any]:
     if not values.keys() >= {"N", "n", "p0", "p1"}:
         return {}
     N, n, p0, p1, _ = np.broadcast_arrays(*(values[key] for key in q.Point._fields[:4]), mesh[0])
@@ -101,15 +103,35 @@ def _draw_boundaries(axes: Any, test: str, mesh: Any, values: dict[str, Any]) ->
     possible = (n >= 1) & (n < N) & (p0 <= p1) & (p1 <= 1) & (point.background >= 0)
     general = [SCAN, TOTAL_DEGREE if values["p0_known"] and not fixed else DEGREE_VARIANCE]
     handles = {}
-    for boundary in filter(
-        None, [*general, OWN_BOUNDARIES.get(test.split()[0]), (p1 == 1).all() and CLIQUE]
-    ):
+    own = [OWN_BOUNDARIES.get(test.split()[0]) for test in tests]
+    for boundary in dict.fromkeys(filter(None, [*general, *own, (p1 == 1).all() and CLIQUE])):
         found = np.where(possible, boundary.quantity(point), np.nan)
         handles[boundary.label] = draw_contour(axes, mesh, found, *boundary[2:])
     return {text: handle for text, handle in handles.items() if handle}
 
 
-def phase_diagram(rows: pd.DataFrame, x: str, y: str, fixed: dict[str, Any]) -> Figure:
+def _draw_measured(
+    axes: Any, measured: pd.DataFrame, x: str, y: str, fixed: dict[str, Any]
+) -> dict[str, Any]:
+    """The searched boundaries that lie in this panel's plane."""
+    if not fixed.keys() <= set(measured):
+        return {}
+    same = measured[(measured[list(fixed)] == pd.Series(fixed)).all(axis=1)]
+    handles, limits = {}, {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
+    for (over, target), rows in same[same["over"].isin([x, y])].groupby(["over", "target"]):
+        points = rows[[x if over == y else y, "boundary"]].to_numpy(float).T
+        errors = {"yerr" if over == y else "xerr": style.error_bars(rows, "boundary")}
+        marks = {"fmt": "o", "ms": 2.5, "color": "black", "mfc": "white", "lw": 0.7}
+        handles[f"measured: power {target:g}"] = axes.errorbar(
+            *points[:: 1 if over == y else -1], **errors, **marks
+        )
+    axes.set(**limits)
+    return handles
+
+
+def phase_diagram(
+    rows: pd.DataFrame, x: str, y: str, fixed: dict[str, Any], measured: pd.DataFrame | None = None
+) -> Figure:
     """A panel for each test."""
     groups = list(rows.groupby("test", sort=False))
     per_row = 1 if len(groups) == 1 else 2
@@ -120,7 +142,9 @@ def phase_diagram(rows: pd.DataFrame, x: str, y: str, fixed: dict[str, Any]) -> 
     for axes, (test, group) in zip(all_axes, groups, strict=True):
         image = heat_map(axes, group, "power", axis_values)
         axes.set_title(test)
-        handles |= _draw_boundaries(axes, str(test), mesh, fixed | {x: mesh[0], y: mesh[1]})
+        handles |= draw_boundaries(axes, [str(test)], mesh, fixed | {x: mesh[0], y: mesh[1]})
+        if measured is not None:
+            handles |= _draw_measured(axes, measured, x, y, fixed | {"test": test})
     add_color_bar(figure, all_axes, image, "power")
     if handles:
         figure.legend(handles.values(), handles, loc="lower center", ncols=per_row, fontsize=9)

@@ -99,6 +99,13 @@ def scale_axis(axes: Any, which: str, values: np.ndarray) -> None:
     axis.set_major_formatter(ticker.FormatStrFormatter("%.6g"))
 
 
+def error_bars(rows: Any, column: str) -> np.ndarray:
+    """From a column's `_low` and `_high`, as matplotlib wants them."""
+    return np.abs(
+        rows[[f"{column}_low", f"{column}_high"]].to_numpy(float).T - rows[column].to_numpy(float)
+    )
+
+
 def render(figure: Figure, name: str, text: str) -> Picture:
     png, pdf = io.BytesIO(), io.BytesIO()
     figure.savefig(png, format="png", pil_kwargs={"compress_level": 4})

@@ -2,22 +2,30 @@
 
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
+from gpu_cd.backend.device import in_units
 from gpu_cd.errors import printable
 from gpu_cd.store import write_atomically
 
 TERMINAL_ROWS = 200
 RATES: tuple[str, ...] = ("size", "power", "risk", "min_risk", "undecided", "overlap")
-RECOVERY_RATES = ("exact_recovery", "accuracy", "optimum_low", "undecided", "predicted")
+RECOVERY_RATES: tuple[str, ...] = ("exact_recovery", "accuracy", "optimum_low", "undecided", "predicted")
+
+
+def kind_of(table: pd.DataFrame) -> str:
+    return "boundary" if "boundary" in table else "power" if "test" in table else "recovery"
+
+
+def spread_out(items: Any, most: int) -> list[Any]:
+    """At most `most` of the items, evenly chosen."""
+    picks = np.unique(np.linspace(0, len(items) - 1, min(most, len(items))).round().astype(int))
+    return [items[index] for index in picks]
 
 
 def parameter_columns(table: pd.DataFrame) -> list[str]:
@@ -52,42 +60,73 @@ def with_labels(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(test=table["test"].where(table["options"] == "default", labels))
 
 
+def _formatted(column: pd.Series, form: Callable[[Any], str]) -> np.ndarray:
+    """Each distinct value is formatted once. NaN is left empty."""
+    codes, values = pd.factorize(column)
+    return np.array([*map(form, values), ""], object)[codes]
+
+
 def readable(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
     """A caption of what all rows share, and the rest as text."""
-    if "test" in table:
+    kind, form = kind_of(table), "{:.3f}".format
+    if kind == "recovery":
+        columns, main = ["N", "alpha", "beta", "seed", "budget"], "exact_recovery"
+        always, rates = ["divergence", "estimator"], RECOVERY_RATES
+    elif kind == "power":
         table, columns, main = with_labels(table), parameter_columns(table), "power"
         always, rates = ["test", "threshold"], RATES
     else:
-        columns, main = ["N", "alpha", "beta", "seed", "budget"], "exact_recovery"
-        always, rates = ["divergence", "estimator"], RECOVERY_RATES
+        table, columns, main = (
+            with_labels(table),
+            [*parameter_columns(table), "over", "target"],
+            kind,
+        )
+        always, rates, form = ["test", "graphs"], (kind,), "{:.4g}".format
     columns.append("replicates")
     varying = [name for name in columns if table[name].nunique(dropna=False) > 1]
     shared = {name: table[name].iloc[0] for name in columns if name not in varying}
-    shown = table[[*varying, *always]].map(short)
+    shown = {name: _formatted(table[name], short) for name in (*varying, *always)}
     for name in rates:
         if name not in ("undecided", "overlap") or table[name].any():
-            shown[name] = table[name].map("{:.3f}".format).replace("nan", "")
+            shown[name] = _formatted(table[name], form)
         if name == main:
-            limits = zip(table[f"{main}_low"], table[f"{main}_high"], strict=True)
-            shown["95% interval"] = [f"{low:.3f}–{high:.3f}" for low, high in limits]
-    return caption(shared), shown
+            low, high = (_formatted(table[f"{main}_{end}"], form) for end in ("low", "high"))
+            shown["95% interval"] = low + "–" + high
+    return caption(shared), pd.DataFrame(shown, dtype=object)
 
 
 def print_columns(title: str, rows: pd.DataFrame, left: tuple[str, ...]) -> None:
     """Print text cells whole, however narrow the terminal: a cut number would mislead."""
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    columns = []
     for name in rows.columns:
-        grid.add_column(Text(name), justify="left" if name in left else "right", no_wrap=True)
-    for row in rows.itertuples(index=False):
-        grid.add_row(*map(Text, row))
-    console = Console(width=10_000)
-    with console.capture() as captured:
-        console.print(Text(title, style="bold"))
-        console.print(grid)
+        cells = [name, *rows[name].tolist()]
+        width, justify = max(map(len, cells)), str.ljust if name in left else str.rjust
+        columns.append([justify(cell, width) for cell in cells])
+    head, *body = map("  ".join, zip(*columns, strict=True))
     try:
-        print(captured.get(), end="", flush=True)
+        print(
+            "\n".join([title, head.rstrip(), "─" * len(head), *map(str.rstrip, body)]), flush=True
+        )
     except BrokenPipeError:  # as under `| head`: the report is still wanted
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _duration(seconds: float) -> str:
+    units = (("days", 86400), ("h", 3600), ("min", 60))
+    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
+    return f"{float(f'{seconds / size:.2g}'):g} {unit}"
+
+
+def print_dry_run(cells: pd.DataFrame, device: str) -> None:
+    shown = {"cell": cells["cell"], "stored": cells["stored"].map("{:.0%}".format)}
+    shown |= {"values to compute": cells["values"].map("{:,}".format)}
+    shown |= {"time": cells["seconds"].map(_duration), "memory": cells["memory"].map(in_units)}
+    print_columns(f"A dry run; times are estimates for {device}", pd.DataFrame(shown), ("cell",))
+    print(
+        f"{len(cells):,} cells, {(cells['values'] == 0).sum():,} of them stored. Estimated time: "
+        f"{_duration(cells['seconds'].sum())} in one job. Estimated memory for graphs: "
+        f"{in_units(cells['memory'].max())}."
+    )
 
 
 def print_table(table: pd.DataFrame) -> None:

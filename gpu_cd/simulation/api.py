@@ -12,10 +12,12 @@ import pandas as pd
 from gpu_cd.backend.choice import get_device
 from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.graphs import Model
+from gpu_cd.simulation.boundary import BoundaryStudy
+from gpu_cd.simulation.driver import AnyStudy, check_memory, simulate
 from gpu_cd.simulation.recovery import DEFAULT_ESTIMATORS, RecoveryStudy
 from gpu_cd.simulation.stored import joined, recorded_studies, tables
 from gpu_cd.simulation.study import DEFAULT_TESTS, Study
-from gpu_cd.simulation.sweep import Sweep, check_memory
+from gpu_cd.simulation.sweep import Sweep
 from gpu_cd.store import Store
 
 log = logging.getLogger(__name__)
@@ -30,18 +32,43 @@ def power(
     *,
     p0_known: bool = True,
     calibration: int | None = None,
+    precision: float | None = None,
     device: str = "auto",
     store: str | PathLike[str] | None = None,
     **options: Any,
 ) -> pd.DataFrame:
     """The size, power and risk of each test against each model: a row for each pair.
 
+    With `precision`, each row is sampled until its interval is that narrow.
     With a `store`, values are kept there and only those it lacks are computed.
     `options`, such as `tol` and `budget`, go to the statistics that have them.
     """
     cells = model if isinstance(model, Iterable) else [model]
-    study = Study.checked(cells, tests, replicates, level, seed, p0_known, calibration, options)
+    study = Study.checked(
+        cells, tests, replicates, level, seed, p0_known, calibration, options, precision
+    )
     return _run(study, device, store)
+
+
+def boundary(
+    model: Model | Iterable[Model],
+    tests: str | Iterable[str] = DEFAULT_TESTS,
+    replicates: int = 1000,
+    level: float = 0.05,
+    seed: int = 0,
+    *,
+    over: str = "p1",
+    power: float = 0.5,
+    between: tuple[float, float] | None = None,
+    p0_known: bool = True,
+    device: str = "auto",
+    store: str | PathLike[str] | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The p1, or the n, at which each test reaches `power`. The model's own value is ignored."""
+    cells = model if isinstance(model, Iterable) else [model]
+    powers = Study.checked(cells, tests, replicates, level, seed, p0_known, None, options)
+    return _run(BoundaryStudy.checked(powers, over, power, between), device, store)
 
 
 def recovery_rate(
@@ -51,17 +78,18 @@ def recovery_rate(
     seed: int = 0,
     *,
     budget: int | None = None,
+    precision: float | None = None,
     device: str = "auto",
     store: str | PathLike[str] | None = None,
 ) -> pd.DataFrame:
     """How often each estimator recovers each colored model's communities: a row for each pair."""
     cells = model if isinstance(model, Iterable) else [model]
-    return _run(RecoveryStudy.checked(cells, estimators, replicates, seed, budget), device, store)
+    return _run(
+        RecoveryStudy.checked(cells, estimators, replicates, seed, budget, precision), device, store
+    )
 
 
-def _run(
-    study: Study | RecoveryStudy, device: str, store: str | PathLike[str] | None
-) -> pd.DataFrame:
+def _run(study: AnyStudy, device: str, store: str | PathLike[str] | None) -> pd.DataFrame:
     if not study.trials:
         raise InputError("; ".join(study.skipped) or "no model was given")
     chosen = get_device(device)
@@ -72,10 +100,10 @@ def _run(
         root = cleanup.enter_context(tempfile.TemporaryDirectory()) if store is None else store
         opened = Store(root, create=True, device=chosen.describe())
         if store is not None:
-            opened.add_study(study.describe())
-            cleanup.callback(opened.flush)
+            study.record(opened)
+        cleanup.callback(opened.claims.release if store is None else opened.flush)
         sweep = Sweep(opened, chosen)
-        sweep.run(study)
+        simulate(study, sweep)
         found = tables(opened, [study])
     if not found:
         raise TooLarge(sweep.skipped[0])

@@ -1,8 +1,10 @@
 """Computing the values that a store lacks, a batch of graphs at a time."""
 
+import contextlib
 import itertools
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,13 @@ from gpu_cd.errors import InputError
 from gpu_cd.graphs import GraphBatch, Model
 from gpu_cd.inference.laws import ABSOLUTE_TIE
 from gpu_cd.inference.tests import Measure
+from gpu_cd.simulation.pace import Pace, fitting
 from gpu_cd.simulation.series import BLOCK, Series, Stream
 from gpu_cd.statistics import Statistic
 from gpu_cd.store import Store, Values
 
-LOCAL_SEARCHES = {"cpu": 128, "gpu": 8192}  # graphs in a batch, which should take seconds at most
+Need = tuple[Series, range]
+FIRST_BATCH = {"cpu": 16, "gpu": 512}  # graphs, until that kind of work has been timed
 
 
 def graph_cost(model: Model) -> float:
@@ -37,21 +41,29 @@ class Job(NamedTuple):
     def cost(self) -> float:
         return len(self.replicates) * len(self.series) * graph_cost(self.stream.model)
 
+    @property
+    def kind(self) -> Hashable:
+        """Jobs of one kind take about the same time for a graph."""
+        model = self.stream.model
+        names = (series.measure.statistic.name for series in self.series)
+        return model.name, int(graph_cost(model)).bit_length(), *names
 
-def missing_jobs(store: Store, needs: Iterable[tuple[Series, int]]) -> list[Job]:
-    """What must be computed for each series to have its first so many replicates."""
-    counts: dict[Series, int] = {}
-    for series, count in needs:
-        counts[series] = max(count, counts.get(series, 0))
+    def halves(self) -> list["Job"]:
+        middle = len(self.replicates) // 2
+        parts = self.replicates[:middle], self.replicates[middle:]
+        return [self._replace(replicates=part) for part in parts if part]
+
+
+def missing_jobs(store: Store, needs: Iterable[Need]) -> list[Job]:
     gaps: dict[Stream, list[tuple[Series, range]]] = defaultdict(list)
-    for series, count in counts.items():
-        gaps[series.stream] += [(series, gap) for gap in store.missing(series.id, count)]
+    for series, replicates in needs:
+        gaps[series.stream] += [(series, gap) for gap in store.missing(series.id, replicates)]
     jobs = []
     for stream, wanted in gaps.items():
         ends = sorted({end for _, gap in wanted for end in (gap.start, gap.stop)})
         for start, stop in itertools.pairwise(ends):
-            if lacking := [series for series, gap in wanted if start in gap]:
-                jobs.append(Job(stream, range(start, stop), lacking))
+            if lacking := {series.id: series for series, gap in wanted if start in gap}:
+                jobs.append(Job(stream, range(start, stop), list(lacking.values())))
     return jobs
 
 
@@ -69,24 +81,14 @@ def overlap(members: np.ndarray, graphs: GraphBatch) -> dict[str, np.ndarray]:
     return {"overlap": (members & truth).sum(1) / np.maximum(members.sum(1), truth.sum(1))}
 
 
-def _batches(jobs: list[Job], device: Device, workers: int) -> Iterator[Job]:
-    for job in jobs:
-        size = min(BLOCK, max(1, device.batch_bytes // working_bytes(job.stream.model)))
-        if any("moves" in series.measure.statistic.options for series in job.series):
-            size = min(size, LOCAL_SEARCHES[device.name])
-        if len(jobs) < 2 * workers:  # too few jobs to keep every thread busy as they are
-            size = min(size, -(-len(job.replicates) // workers))
-        for offset in range(0, len(job.replicates), size):
-            yield job._replace(replicates=job.replicates[offset : offset + size])
-
-
 def _measure(measure: Measure, graphs: GraphBatch) -> Values:
     statistic = measure.statistic
     result = statistic(graphs, **dict(measure.options))
     if result.value.shape != (len(graphs),) or np.isnan(result.value).any():
         raise InputError(f"{statistic.name} must return one number, not NaN, for each graph")
     columns = {"value": result.value}
-    wide = ~np.isclose(result.lower, result.upper, statistic.tolerance, ABSOLUTE_TIE)
+    with np.errstate(invalid="ignore"):  # both may be infinite
+        wide = result.upper - result.lower > statistic.tolerance * abs(result.value) + ABSOLUTE_TIE
     if wide.any():  # bounds that only tie with each other are rounding error
         columns["lower"] = np.where(wide, result.lower, result.value)
         columns["upper"] = np.where(wide, result.upper, result.value)
@@ -95,19 +97,41 @@ def _measure(measure: Measure, graphs: GraphBatch) -> Values:
     return Values(**columns)
 
 
-def run_jobs(
-    jobs: list[Job], store: Store, device: Device, advance: Callable[[float], None]
-) -> None:
+class BatchRunner:
     """On the CPU each thread takes whole batches; a GPU takes one batch at a time."""
 
-    def run(batch: Job) -> tuple[Job, list[Values]]:
-        stream, replicates, series = batch
-        graphs = stream.sample(len(replicates), replicates.start, device)
-        return batch, [_measure(each.measure, graphs) for each in series]
+    def __init__(self, store: Store, device: Device) -> None:
+        self._store, self._device = store, device
+        self._pace = Pace(device, FIRST_BATCH[device.name], 32)
 
-    largest = max((working_bytes(job.stream.model) for job in jobs), default=0)
-    workers = CPU.workers(largest) if device is CPU else 1
-    for batch, results in parallel_map(run, _batches(jobs, device, workers), workers):
-        for series, values in zip(batch.series, results, strict=True):
-            store.add(series.id, series.describe(), batch.replicates.start, values)
-        advance(batch.cost)
+    def _batches(self, jobs: list[Job], workers: int) -> Iterator[Job]:
+        for job in jobs:
+            left, each, kind = job.replicates, working_bytes(job.stream.model), job.kind
+            # With too few jobs to keep every thread busy, each is divided among them.
+            most = BLOCK if len(jobs) >= 2 * workers else min(BLOCK, -(-len(left) // workers))
+            while left:
+                size = max(1, min(most, self._device.batch_bytes // each, self._pace.size(kind)))
+                yield job._replace(replicates=left[:size])
+                left = left[size:]
+
+    def _evaluate(self, batch: Job) -> tuple[Job, list[Values]]:
+        (stream, replicates, series), began = batch, time.perf_counter()
+        graphs = stream.sample(len(replicates), replicates.start, self._device)
+        results = [_measure(each.measure, graphs) for each in series]
+        self._pace.record(len(replicates), time.perf_counter() - began, batch.kind)
+        return batch, results
+
+    def run(self, jobs: list[Job], advance: Callable[[float], None]) -> None:
+        def evaluated(batch: Job) -> list[tuple[Job, list[Values]]]:
+            return list(fitting(self._evaluate, batch, self._device))
+
+        largest = max((working_bytes(job.stream.model) for job in jobs), default=0)
+        workers = CPU.workers(largest) if self._device is CPU else 1
+        with contextlib.closing(
+            parallel_map(evaluated, self._batches(jobs, workers), workers)
+        ) as done:  # type: ignore[type-var]
+            for batch, results in itertools.chain.from_iterable(done):
+                for series, values in zip(batch.series, results, strict=True):
+                    self._store.add(series.id, series.describe(), batch.replicates.start, values)
+                self._store.flush_if_due()
+                advance(batch.cost)

@@ -14,12 +14,11 @@ from gpu_cd.graphs import GraphBatch
 from gpu_cd.inference.tests import EDGES
 from gpu_cd.inference.windows import Windows
 from gpu_cd.simulation.batches import overlap, working_bytes
+from gpu_cd.simulation.pace import Pace, fitting
 from gpu_cd.simulation.series import BLOCK, Series, blocks
 from gpu_cd.solvers.outcome import Solved, Window
 from gpu_cd.statistics.searching import Searches, one_ahead
 from gpu_cd.store import Store, Values
-
-BATCH_SECONDS = {"cpu": 0.2, "gpu": 2.0}
 
 
 class Batch(NamedTuple):
@@ -27,25 +26,33 @@ class Batch(NamedTuple):
     rows: np.ndarray  # those of them that are to be solved
     stored: Values | None
 
+    def only(self, rows: np.ndarray) -> "Batch":
+        part = slice(rows[0], rows[-1] + 1)
+        stored = None if self.stored is None else self.stored[part]
+        return Batch(self.replicates[part], rows - rows[0], stored)
+
+    def halves(self) -> list["Batch"]:
+        return [self.only(rows) for rows in np.array_split(self.rows, 2) if len(rows)]
+
 
 def _still_open(stored: Values, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Where the bounds do not decide, and a search has not already failed at an easier task."""
     return (stored.upper > low) & (stored.lower <= high) & ~(stored.column("tried") >= low)
 
 
-def _work(
-    store: Store, series: Series, count: int, windows: Windows, by_edges: bool
+def open_batches(
+    store: Store, series: Series, replicates: range, windows: Windows, by_edges: bool
 ) -> list[Batch]:
     """The stored graphs that the windows leave open, then the graphs that are not stored."""
-    gaps, work, reached = store.missing(series.id, count), [], 0
-    for gap in [*gaps, range(count, count)]:
-        for start, stop in blocks(gap.start, reached):
+    gaps, work, reached = store.missing(series.id, replicates), [], replicates.start
+    for gap in [*gaps, range(replicates.stop, replicates.stop)]:
+        for start, stop in blocks(range(reached, gap.start)):
             stored = store.read(series.id, start, stop)
             edges = store.read(Series(series.stream, EDGES).id, start, stop) if by_edges else stored
             rows = np.flatnonzero(_still_open(stored, *windows(edges.value)))
             work += [Batch(range(start, stop), rows, stored)] if len(rows) else []
         reached = gap.stop
-    parts = (block for gap in gaps for block in blocks(gap.stop, gap.start))
+    parts = (block for gap in gaps for block in blocks(gap))
     return work + [Batch(range(*part), np.arange(part[1] - part[0]), None) for part in parts]
 
 
@@ -67,42 +74,31 @@ def _values(batch: Batch, graphs: GraphBatch, ends: list[Window], solved: list[S
 class SearchRunner:
     def __init__(self, store: Store, device: Device) -> None:
         self.store, self.device = store, device
-        self._seconds_each = np.inf  # for a graph, lately
 
-    def _batches(self, work: list[Batch], most: int, workers: int) -> Iterator[Batch]:
-        """Sized by the clock, which decides only how the work is divided."""
+    def _batches(self, work: list[Batch], each: int, workers: int, pace: Pace) -> Iterator[Batch]:
         least = 1 if self.device is CPU else 4 * thread_count()
-        size = least
         for whole in work:
-            done = 0
-            while done < len(whole.rows):
-                timely = BATCH_SECONDS[self.device.name] / self._seconds_each
-                fair = (len(whole.rows) - done) / workers
-                size = max(least, int(min(2 * size, timely, fair)))
-                rows = whole.rows[done : done + size]
-                rows = rows[rows < rows[0] + most]
-                part, done = slice(rows[0], rows[-1] + 1), done + len(rows)
-                stored = None if whole.stored is None else whole.stored[part]
-                yield Batch(whole.replicates[part], rows - rows[0], stored)
+            left = whole.rows
+            while len(left):
+                rows = left[: max(least, min(pace.size(), len(left) // workers))]
+                rows = rows[rows <= rows[0] + min(BLOCK, self.device.batch_bytes // each)]
+                yield whole.only(rows)
+                left = left[len(rows) :]
 
     def run(
         self,
         series: Series,
-        count: int,
+        replicates: range,
         windows: Windows,
         by_edges: bool,
         advance: Callable[[float], None],
     ) -> int:
-        """Decide the windows of the first `count` replicates. Returns the graphs solved."""
+        """Decide the replicates' windows. Reports, and returns, the number of graphs solved."""
         stream, statistic, options = series.stream, series.measure.statistic, series.measure.options
-        work = _work(self.store, series, count, windows, by_edges)
-        total, each = (
-            sum(len(whole.rows) for whole in work),
-            working_bytes(stream.model, [statistic]),
-        )
+        work = open_batches(self.store, series, replicates, windows, by_edges)
+        each, pace = working_bytes(stream.model, [statistic]), Pace(self.device, 2, 4)
         workers = CPU.workers(each) if self.device is CPU else 1
-        batches = self._batches(work, min(BLOCK, max(1, self.device.batch_bytes // each)), workers)
-        self._seconds_each = np.inf
+        batches = self._batches(work, each, workers, pace)
 
         def start(batch: Batch) -> tuple[tuple[Batch, GraphBatch, list[Window], float], Searches]:
             began, first = time.perf_counter(), batch.replicates.start
@@ -113,7 +109,7 @@ class SearchRunner:
 
         def finish(started: tuple, solved: list[Solved]) -> tuple[Batch, Values]:
             batch, graphs, ends, began = started
-            self._seconds_each = (time.perf_counter() - began) / len(solved)
+            pace.record(len(solved), time.perf_counter() - began)
             return batch, _values(batch, graphs, ends, solved)
 
         def whole_batch(batch: Batch) -> tuple[Batch, Values]:
@@ -123,9 +119,11 @@ class SearchRunner:
         if self.device is CPU:
             finished = parallel_map(whole_batch, batches, workers)
         else:
-            finished = (finish(*entry) for entry in one_ahead(map(start, batches)))
+            begun = (entry for batch in batches for entry in fitting(start, batch, self.device))
+            finished = (finish(*entry) for entry in one_ahead(begun))
         with contextlib.closing(finished):  # type: ignore[type-var]
             for batch, values in finished:
                 self.store.add(series.id, series.describe(), batch.replicates.start, values)
-                advance(len(batch.rows) / total)
-        return total
+                self.store.flush_if_due()
+                advance(len(batch.rows))
+        return sum(len(whole.rows) for whole in work)

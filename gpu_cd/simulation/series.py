@@ -2,7 +2,7 @@
 
 import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gpu_cd.backend.device import Device
 from gpu_cd.graphs import GraphBatch, Model
@@ -11,6 +11,21 @@ from gpu_cd.inference.tests import Measure
 from gpu_cd.store import Store, content_id
 
 BLOCK = 1 << 16  # replicates read from the store at a time
+
+
+class Shard(NamedTuple):
+    """One of several equal ranges of every series' replicates."""
+
+    number: int
+    count: int  # type: ignore[assignment]
+
+    def of(self, replicates: int) -> range:
+        """Never empty: with more shards than replicates, some are the same."""
+        start = replicates * self.number // self.count
+        return range(start, max(start + 1, replicates * (self.number + 1) // self.count))
+
+
+WHOLE = Shard(0, 1)
 
 
 @dataclass(frozen=True)
@@ -43,11 +58,11 @@ class Series:
         return content_id(self.describe())
 
 
-def blocks(stop: int, start: int = 0) -> list[tuple[int, int]]:
-    return [(first, min(first + BLOCK, stop)) for first in range(start, stop, BLOCK)]
+def blocks(replicates: range) -> list[tuple[int, int]]:
+    return [(first, min(first + BLOCK, replicates.stop)) for first in replicates[::BLOCK]]
 
 
-def read_law(store: Store, series: Series, size: int) -> SampledLaw:
-    values = store.read(series.id, 0, size)
+def read_law(store: Store, series: Series, replicates: range) -> SampledLaw:
+    values = store.read(series.id, replicates.start, replicates.stop)
     bounds = None if values.lower is values.upper else (values.lower, values.upper)
     return SampledLaw(values.value, series.measure.statistic.tolerance, bounds)

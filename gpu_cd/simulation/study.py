@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,8 +14,10 @@ from gpu_cd.inference.tests import checked_name
 from gpu_cd.simulation.trial import Trial, Unusable
 from gpu_cd.statistics import STATISTICS
 from gpu_cd.statistics.registry import checked_options
+from gpu_cd.store import Store, content_id
 
 DEFAULT_TESTS = ("total_degree", "max_degree", "degree_variance", "spectral", "signed_triangles")
+FINEST_PRECISION = 0.0005
 
 
 def axis(name: str, value: Any) -> list[Any]:
@@ -26,7 +28,9 @@ def axis(name: str, value: Any) -> list[Any]:
     return values
 
 
-def expand_grid(grid: Mapping[str, Any]) -> tuple[list[Model], list[str]]:
+def expand_grid(
+    grid: Mapping[str, Any], adjust: Callable[[dict], dict] = lambda cell: {}
+) -> tuple[list[Model], list[str]]:
     """The grid's possible cells, and a line on each impossible one."""
     vectors = getattr(MODELS.get(str(grid.get("name"))), "vectors", ())
     axes = {key: axis(key, value) for key, value in grid.items()}
@@ -36,15 +40,21 @@ def expand_grid(grid: Mapping[str, Any]) -> tuple[list[Model], list[str]]:
     for values in itertools.product(*axes.values()):
         description = dict(zip(axes, values, strict=True))
         try:
-            cells.append(build_model(description))
+            cells.append(build_model(description | adjust(description)))
         except ImpossibleModel as error:
             cell = " ".join(f"{key}={value}" for key, value in description.items() if key != "name")
             skipped.append(f"{cell}: {error}")
     return cells, skipped
 
 
+def checked_precision(value: Any) -> float | None:
+    if value is not None and probability("precision", value, strict=True) < FINEST_PRECISION:
+        raise InputError(f"precision must be at least {FINEST_PRECISION}, not {value}")
+    return value
+
+
 class Described:
-    """What power and recovery studies share. Each is a dataclass of the arguments of `checked`."""
+    """What all kinds of study share. Each is a dataclass of the arguments of `checked`."""
 
     cells: tuple[Any, ...]
     checked: Any
@@ -52,7 +62,17 @@ class Described:
 
     def describe(self) -> dict[str, Any]:
         settings = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}  # type: ignore[arg-type]
+        if settings["precision"] is None:
+            del settings["precision"]
         return settings | {"cells": [cell.describe() for cell in self.cells]}
+
+    @functools.cached_property
+    def id(self) -> str:
+        return content_id(self.describe())
+
+    def record(self, store: Store) -> None:
+        """So that the table can be made from the store alone."""
+        store.studies.add(self.id, self.describe())
 
     @classmethod
     def from_description(cls, description: dict[str, Any]) -> Self:
@@ -80,6 +100,7 @@ class Study(Described):
     p0_known: bool
     calibration: int | None  # null graphs that set a threshold; by default, `replicates`
     options: dict[str, Any]  # for the statistics
+    precision: float | None  # the interval's width at which sampling stops
 
     @classmethod
     def checked(
@@ -92,6 +113,7 @@ class Study(Described):
         p0_known: bool,
         calibration: int | None,
         options: dict[str, Any],
+        precision: float | None = None,
     ) -> "Study":
         cells = list(cells)
         for cell in cells:
@@ -116,6 +138,7 @@ class Study(Described):
             flag("p0_known", p0_known),
             None if calibration is None else whole_number("calibration", calibration, 1),
             dict(sorted(options.items())),
+            checked_precision(precision),
         )
 
     @functools.cached_property
@@ -123,7 +146,7 @@ class Study(Described):
         trials, skipped = [], []
         for cell, test in itertools.product(self.cells, self.tests):
             try:
-                trials.append(Trial.plan(self, cell, test))
+                trials.append(Trial.plan(self, cell, test, self.replicates))
             except Unusable as error:
                 skipped.append(f"{test}: {error}")
         return trials, list(dict.fromkeys(skipped))

@@ -1,27 +1,27 @@
-"""Simulating a study into a store."""
+"""Simulating trials into a store."""
 
+import functools
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
-from gpu_cd.backend.cpu import CPU
 from gpu_cd.backend.device import Device
 from gpu_cd.inference import windows
 from gpu_cd.inference.anchors import Anchors
 from gpu_cd.inference.laws import SampledLaw
 from gpu_cd.inference.tests import Measure
-from gpu_cd.simulation.batches import Job, graph_cost, missing_jobs, run_jobs, working_bytes
-from gpu_cd.simulation.recovery import RecoveryStudy
-from gpu_cd.simulation.searches import SearchRunner
-from gpu_cd.simulation.series import Series, read_law
-from gpu_cd.simulation.study import Study
+from gpu_cd.simulation import sharing
+from gpu_cd.simulation.batches import BatchRunner, Need, graph_cost, missing_jobs
+from gpu_cd.simulation.failures import FATAL
+from gpu_cd.simulation.searches import SearchRunner, open_batches
+from gpu_cd.simulation.series import WHOLE, Series, Shard, Stream, read_law
 from gpu_cd.simulation.trial import Trial
 from gpu_cd.store import Store
 
 log = logging.getLogger(__name__)
 
 Progress = Callable[[float, float], None]  # work done, and work in all
-Need = tuple[Series, int]
 
 # First guesses at work that cannot be planned ahead, for the progress bar.
 USUAL_ANCHORS = 8
@@ -31,97 +31,132 @@ PILOT = 6  # null graphs; if half of them outlast the budget, the cell is out of
 HARMLESS_STEPS = 2e9  # a minute or two: this much is spent even on a cell out of reach
 
 
-def check_memory(study: Study | RecoveryStudy, device: Device) -> None:
-    if isinstance(study, RecoveryStudy):
-        needs = {(working_bytes(cell), cell.N) for cell in study.cells}
-    else:
-        needs = {
-            (working_bytes(trial.cell, [each.statistic for each in trial.measures]), trial.cell.N)
-            for trial in study.trials
-        }
-        calibration = max((trial.calibration for trial in study.trials), default=0)
-        CPU.require(24 * calibration, f"a threshold from {calibration} calibration graphs")
-    each, N = max(needs, default=(0, 0))
-    device.require(each, f"one graph at N={N}")
-
-
-def _direct(needs: Iterable[Need]) -> Iterator[Need]:
-    return (need for need in needs if not need[0].measure.statistic.searches)
-
-
-def _scored(trials: list[Trial]) -> Iterator[Need]:
-    return ((series, trial.replicates) for trial in trials for series in trial.scored)
-
-
-def _calibration(trials: list[Trial], store: Store) -> Iterator[Need]:
-    for trial in trials:
-        for stream in trial.calibration_streams(store, trial.replicates).values():
-            yield from ((Series(stream, measure), trial.calibration) for measure in trial.sampled)
-
-
 class Sweep:
     """Computes what the store lacks, a null at a time, so that rows are finished as it goes."""
 
-    def __init__(self, store: Store, device: Device, progress: Progress = lambda *_: None) -> None:
-        self.store, self.device, self._progress = store, device, progress
-        self._searcher = SearchRunner(store, device)
-        self._done = self._total = 0.0
+    def __init__(
+        self,
+        store: Store,
+        device: Device,
+        progress: Progress = lambda *_: None,
+        shard: Shard = WHOLE,
+    ) -> None:
+        self.store, self._shard = store, shard
+        # If set, it is given each trial that fails twice, and the others go on.
+        self.on_failure: Callable[[Any, Exception], None] | None = None
+        self._batcher, self._searcher = BatchRunner(store, device), SearchRunner(store, device)
+        self._progress, self._done, self._total, self._goal = progress, 0.0, 0.0, 0.0
         self.graphs = 0  # how many were sampled
         self.skipped: list[str] = []  # a line on each test that proved to be out of reach
 
     def _advance(self, cost: float) -> None:
-        self._done += cost
+        """Within the guess for the present group, which may be too small."""
+        self._done = min(self._done + cost, self._goal)
         self._progress(self._done, self._total)
 
-    def _run(self, jobs: list[Job]) -> None:
-        run_jobs(jobs, self.store, self.device, self._advance)
+    def _scored(self, trials: list[Any]) -> Iterator[Need]:
+        return ((s, self._shard.of(trial.replicates)) for trial in trials for s in trial.scored)
+
+    def _calibration(self, trials: Iterable[Trial]) -> Iterator[Need]:
+        for trial in trials:
+            own = self._shard.of(trial.calibration)
+            for stream in self._calibration_streams(trial).values():
+                yield from ((Series(stream, measure), own) for measure in trial.sampled)
+
+    def _calibration_streams(self, trial: Trial) -> dict[int, Stream]:
+        return trial.calibration_streams(self.store, self._shard.of(trial.replicates))
+
+    def _cost(self, trials: list[Any]) -> float:
+        """A guess at what the trials lack."""
+        lacking, first = 0.0, trials[0]
+        for series, replicates in dict.fromkeys(self._scored(trials)):
+            cost = graph_cost(model := series.stream.model)
+            cost *= SEARCH_COST if series.measure.statistic.searches else 1
+            if model == getattr(first.cell, "null", None):  # it stands for the calibration too
+                cost *= 2 if first.p0_known else 1 + USUAL_ANCHORS
+            lacking += cost * sum(map(len, self.store.missing(series.id, replicates)))
+        return lacking
+
+    def _compute(self, needs: list[Need]) -> None:
+        jobs = missing_jobs(self.store, needs)
+        self._batcher.run(jobs, self._advance)
         self.graphs += sum(len(job.replicates) for job in jobs)
 
-    def _search_cost(self, needs: Iterable[Need]) -> float:
-        lacking = (
-            sum(map(len, self.store.missing(series.id, count))) * graph_cost(series.stream.model)
-            for series, count in needs
-            if series.measure.statistic.searches
-        )
-        return SEARCH_COST * sum(lacking)
+    def _compute_direct(self, needs: Iterable[Need], null: Any) -> None:
+        """Statistics that do not search. Other jobs may need the null graphs too."""
+        own: list[Need] = []
+        shared: dict[tuple[Stream, range], list[Series]] = defaultdict(list)
+        for series, replicates in dict.fromkeys(needs):
+            if series.measure.statistic.searches:
+                continue
+            if type(series.stream.model) is type(null):
+                shared[series.stream, replicates].append(series)
+            else:
+                own.append((series, replicates))
+        parts = []
+        for (stream, replicates), wanted in shared.items():
+            for part in sharing.slices(replicates, len(wanted) * graph_cost(stream.model)):
+                some = [(series, part) for series in wanted]
+                key = sharing.part_key([series.id for series in wanted], part)
+                needed = functools.partial(missing_jobs, self.store, some)
+                parts.append(sharing.Part(key, needed, functools.partial(self._compute, some)))
+        held = sharing.take_free(self.store, parts)
+        self._compute(own)
+        sharing.finish_all(self.store, held)
 
     def _search(
-        self, need: Need, ends: windows.Windows, cost: float, by_edges: bool = False
+        self, need: Need, ends: windows.Windows, by_edges: bool = False, shared: bool = True
     ) -> None:
-        self.graphs += self._searcher.run(*need, ends, by_edges, lambda x: self._advance(x * cost))
+        series, replicates = need
+        cost = SEARCH_COST * graph_cost(series.stream.model)
 
-    def _out_of_reach(self, series: Series, count: int, ends: windows.Windows) -> bool:
-        budget = dict(series.measure.options).get("budget", 0)
-        if count <= PILOT or 3 * count * budget <= HARMLESS_STEPS:
+        def work(part: range) -> None:
+            self.graphs += self._searcher.run(
+                series, part, ends, by_edges, lambda n: self._advance(n * cost)
+            )
+
+        if not shared:
+            return work(replicates)
+        parts = [
+            sharing.Part(
+                sharing.part_key([series.id], part, "first" * (ends is windows.FIRST_PASS)),
+                functools.partial(open_batches, self.store, series, part, ends, by_edges),
+                functools.partial(work, part),
+            )
+            for part in sharing.slices(replicates, cost / 4)
+        ]
+        return sharing.finish_all(self.store, parts)
+
+    def _out_of_reach(self, series: Series, replicates: range, ends: windows.Windows) -> bool:
+        budget, first = dict(series.measure.options).get("budget", 0), replicates[:PILOT]
+        if len(replicates) <= PILOT or 3 * len(replicates) * budget <= HARMLESS_STEPS:
             return False
-        self._search((series, PILOT), ends, 0)
-        pilot = self.store.read(series.id, 0, PILOT)
+        self._search((series, first), ends)
+        pilot = self.store.read(series.id, first.start, first.stop)
         undecided = (pilot.upper > ends(pilot.value)[0]) & (pilot.lower < pilot.upper)
         return 2 * undecided.sum() >= PILOT
 
     def _run_searches(self, trial: Trial, measure: Measure) -> bool:
         """Calibrate, then score. Returns False if the pilot shows that it would be in vain."""
-        level, count = trial.level / len(trial.measures), trial.calibration
-        streams = trial.calibration_streams(self.store, trial.replicates)
+        level, own = trial.level / len(trial.measures), self._shard.of(trial.calibration)
+        streams = self._calibration_streams(trial)
         nulls = {anchor: Series(stream, measure) for anchor, stream in streams.items()}
-        costs = {anchor: self._search_cost([(series, count)]) for anchor, series in nulls.items()}
-        self._total += sum(costs.values())
 
         def laws() -> dict[int, SampledLaw]:
-            return {anchor: read_law(self.store, series, count) for anchor, series in nulls.items()}
+            return {anchor: read_law(self.store, series, own) for anchor, series in nulls.items()}
 
-        for anchor, series in nulls.items():
-            self._search((series, count), windows.FIRST_PASS, costs[anchor] / 4)
+        for series in nulls.values():
+            self._search((series, own), windows.FIRST_PASS)
         first = laws()
         for anchor, series in nulls.items():
             ends = windows.for_calibration(first, anchor, level)
-            if anchor == min(nulls) and self._out_of_reach(series, count, ends):
+            if anchor == min(nulls) and self._out_of_reach(series, own, ends):
                 return False
-            self._search((series, count), ends, costs[anchor] * 3 / 4)
+            self._search((series, own), ends)
         ends = windows.for_scoring(laws(), None if trial.p0_known else Anchors(trial.cell.N), level)
-        for stream in trial.streams:
-            need = Series(stream, measure), trial.replicates
-            self._search(need, ends, self._search_cost([need]), not trial.p0_known)
+        for stream in reversed(trial.streams):
+            need = Series(stream, measure), self._shard.of(trial.replicates)
+            self._search(need, ends, not trial.p0_known, stream.model is not trial.cell)
         return True
 
     def _run_trial(self, trial: Trial) -> None:
@@ -136,37 +171,46 @@ class Sweep:
                 if line not in self.skipped:
                     self.skipped.append(line)
                     log.warning("Skipped %s", line)
+                self.store.skipped.add(trial.key, {"reason": line})
                 return
 
-    def run(self, study: Study | RecoveryStudy) -> None:
-        check_memory(study, self.device)
-        if isinstance(study, Study):
-            self._run_power(study)
+    def _run_group(self, trials: list[Any]) -> None:
+        """Trials with one null, or attempts at recovery."""
+        if not isinstance(trials[0], Trial):
+            for need in self._scored(trials):
+                self._search(need, windows.FIRST_PASS, shared=False)
             return
-        needs = [(attempt.series, study.replicates) for attempt in study.trials]
-        self._total += self._search_cost(needs)
-        for need in needs:
-            self._search(need, windows.FIRST_PASS, self._search_cost([need]))
+        null, known = trials[0].cell.null, (trial for trial in trials if trial.p0_known)
+        self._compute_direct([*self._calibration(known), *self._scored(trials)], null)
+        self._compute_direct(self._calibration(t for t in trials if not t.p0_known), null)
+        for trial in trials:
+            self._run_trial(trial)
 
-    def _run_power(self, study: Study) -> None:
-        by_null: dict[object, list[Trial]] = defaultdict(list)
-        for trial in study.trials:
-            by_null[trial.cell.null].append(trial)
-        plans = []
-        for trials in by_null.values():
-            known = [trial for trial in trials if trial.p0_known]
-            estimated = [trial for trial in trials if not trial.p0_known]
-            jobs = missing_jobs(
-                self.store, _direct([*_calibration(known, self.store), *_scored(trials)])
-            )
-            planned = sum(job.cost for job in jobs)
-            guess = USUAL_ANCHORS * planned / (1 + len({t.cell for t in trials})) * bool(estimated)
-            self._total += planned + guess + self._search_cost(dict.fromkeys(_scored(trials)))
-            plans.append((trials, jobs, estimated, guess))
-        for trials, jobs, estimated, guess in plans:
-            self._run(jobs)
-            later = missing_jobs(self.store, _direct(_calibration(estimated, self.store)))
-            self._total += sum(job.cost for job in later) - guess
-            self._run(later)
-            for trial in trials:
-                self._run_trial(trial)
+    def _guarded(self, trials: list[Any], again: bool = False) -> bool:
+        """A failure is traced to its trials by halving."""
+        try:
+            self._run_group(trials)
+        except Exception as error:
+            if isinstance(error, FATAL) or not self.on_failure:
+                raise
+            if again and len(trials) == 1:
+                self.on_failure(trials[0], error)
+                return False
+        else:
+            return True
+        halves = trials[: len(trials) // 2], trials[len(trials) // 2 :]
+        return all([self._guarded(half, True) for half in halves if half])  # noqa: C419
+
+    def run(self, trials: list[Any]) -> bool:
+        """Whether none of them failed."""
+        groups: dict[Any, list[Any]] = defaultdict(list)
+        for trial in trials:
+            groups[getattr(trial.cell, "null", None)].append(trial)
+        costs = [self._cost(group) for group in groups.values()]
+        self._total += sum(costs)
+        passed = True
+        for group, cost in zip(groups.values(), costs, strict=True):
+            self._goal += cost
+            passed &= self._guarded(group)
+            self._advance(cost)
+        return passed

@@ -13,7 +13,7 @@ from gpu_cd.inference.anchors import Anchors
 from gpu_cd.inference.laws import least_sample
 from gpu_cd.inference.tests import EDGES, Measure
 from gpu_cd.simulation.series import Series, Stream, blocks
-from gpu_cd.store import Store
+from gpu_cd.store import Store, content_id
 
 MOST_UNASKED = 20_000  # the calibration sample is raised this far, if need be, without asking
 KNOWN = -1  # stands for the anchor when p0 is known
@@ -23,8 +23,9 @@ class Unusable(Exception):
     """A test that has no meaning in this study. It is listed as skipped."""
 
 
-def _calibration_size(study: Any, test: str, level: float, parts: int) -> int:
-    asked, least = study.calibration or study.replicates, least_sample(level / parts)
+def _calibration_size(study: Any, replicates: int, test: str, parts: int) -> int:
+    level = study.level
+    asked, least = study.calibration or replicates, least_sample(level / parts)
     if least > asked and (study.calibration or least > MOST_UNASKED):
         shared = f", shared among {parts} statistics," if parts > 1 else ""
         raise InputError(
@@ -45,9 +46,12 @@ class Trial:
     seed: int
     p0_known: bool
     options: str  # those that the study set and this test uses, in words
+    measures_size: bool = True
+
+    rate = "power"
 
     @classmethod
-    def plan(cls, study: Any, cell: Any, test: str) -> "Trial":
+    def plan(cls, study: Any, cell: Any, test: str, replicates: int) -> "Trial":
         known = study.p0_known and test not in tests.ALWAYS_ESTIMATES_P0
         if test in tests.NEEDS_P0 and not known:
             raise Unusable("it cannot be calibrated without knowing p0")
@@ -60,17 +64,32 @@ class Trial:
         except (InputError, TooLarge) as error:
             raise Unusable(str(error).removeprefix(f"{test} ")) from error
         exact = measures == (EDGES,)
-        size = 0 if exact else _calibration_size(study, test, study.level, len(measures))
+        size = 0 if exact else _calibration_size(study, replicates, test, len(measures))
         used = {"sizes"} if test == "adaptive_scan" else set()
         used |= {key for measure in measures for key, _ in measure.options}
         words = " ".join(f"{key}={value}" for key, value in study.options.items() if key in used)
         settings = study.level, study.seed, known, words or "default"
-        return cls(cell, test, measures, study.replicates, size, *settings)
+        return cls(cell, test, measures, replicates, size, *settings)
+
+    @property
+    def label(self) -> str:
+        known = "" if self.p0_known else " p0_known=false"
+        return f"{self.test} at {self.cell.label} seed={self.seed}{known}"
+
+    @property
+    def key(self) -> str:
+        return content_id([self.label, self.options, self.level, self.calibration])
 
     @functools.cached_property
-    def streams(self) -> tuple[Stream, Stream]:
-        """The graphs that measure size, and those that measure power."""
-        return Stream(self.cell.null, self.seed), Stream(self.cell, self.seed)
+    def streams(self) -> tuple[Stream, ...]:
+        """The graphs that measure size, if it is measured, and those that measure power."""
+        models = (self.cell.null, self.cell) if self.measures_size else (self.cell,)
+        return tuple(Stream(model, self.seed) for model in models)
+
+    @property
+    def calibration_stream(self) -> Stream:
+        """With p0 known."""
+        return Stream(self.cell.null, self.seed, "calibration")
 
     @functools.cached_property
     def scored(self) -> list[Series]:
@@ -78,15 +97,15 @@ class Trial:
         measures = self.measures if self.p0_known else (*self.measures, EDGES)
         return [Series(stream, measure) for stream in self.streams for measure in measures]
 
-    def calibration_streams(self, store: Store, count: int) -> dict[int, Stream]:
-        """By anchor. With p0 estimated, they depend on the stored edge counts of `count` graphs."""
+    def calibration_streams(self, store: Store, scored: range) -> dict[int, Stream]:
+        """By anchor. With p0 estimated, they depend on the edge counts of the `scored` graphs."""
         null = self.cell.null
         if self.p0_known:
-            return {KNOWN: Stream(null, self.seed, "calibration")}
+            return {KNOWN: self.calibration_stream}
         anchors = Anchors(null.N)
         needed = anchors.needed(np.array([null.p * anchors.pairs]))
         for stream in self.streams:
-            for block in blocks(count):
+            for block in blocks(scored):
                 needed |= anchors.needed(store.read(Series(stream, EDGES).id, *block).value)
         models = {index: ErdosRenyi(null.N, anchors.density(index)) for index in sorted(needed)}
         return {index: Stream(model, self.seed, "calibration") for index, model in models.items()}

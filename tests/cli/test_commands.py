@@ -74,7 +74,7 @@ def test_every_preset_composes(preset):
     from gpu_cd.cli.config import Job
     from gpu_cd.cli.hydra_app import compose_jobs
 
-    (config,) = compose_jobs([f"{preset.parent.name}={preset.stem}"])
+    (config,) = compose_jobs([f"{preset.parent.name}={preset.stem}"]).configs
     assert Job.checked(config).studies
 
 
@@ -99,7 +99,7 @@ def test_theory(cli):
     assert cli("theory", "N=9")[0] == 2
 
 
-@pytest.mark.parametrize("command", ["run", "report", "theory", "doctor"])
+@pytest.mark.parametrize("command", ["run", "report", "detect", "recover", "theory", "doctor"])
 def test_help(command, cli):
     status, out, _ = cli(command, "--help")
     assert not status and f"usage: gpu-cd {command}" in out

@@ -62,7 +62,7 @@ class FakeCupy:
         self.linalg = SimpleNamespace(eigvalsh=lambda a: DeviceArray(np.linalg.eigvalsh(a.values)))
 
     def get_default_memory_pool(self):
-        return SimpleNamespace(free_bytes=lambda: 0)
+        return SimpleNamespace(free_bytes=lambda: 0, free_all_blocks=lambda: None)
 
     def empty(self, shape, dtype):
         """Filled with rubbish, so that an entry left unwritten shows."""

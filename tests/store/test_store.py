@@ -108,7 +108,7 @@ def test_any_overlapping_pieces_read_back(tmp_path_factory, pieces):
         if flush:
             store.flush()
     for _ in range(2):
-        assert [k for gap in store.missing("s", 35) for k in gap] == sorted(
+        assert [k for gap in store.missing("s", range(35)) for k in gap] == sorted(
             set(range(35)) - present
         )
         count = store.available("s", 35)

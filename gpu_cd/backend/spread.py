@@ -1,0 +1,49 @@
+"""Spreading a node's processes over its GPUs."""
+
+import functools
+import itertools
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import IO
+
+from gpu_cd.backend.choice import gpu_present
+
+VISIBLE = "CUDA_VISIBLE_DEVICES"
+
+
+def visible_gpus() -> list[str]:
+    """As CUDA_VISIBLE_DEVICES would name them. CUDA itself is not started."""
+    if not gpu_present():
+        return []
+    if VISIBLE in os.environ or not shutil.which("nvidia-smi"):
+        return [name.strip() for name in os.environ.get(VISIBLE, "0").split(",")]
+    listed = subprocess.run(["nvidia-smi", "-L"], capture_output=True, text=True).stdout
+    return re.findall(r"GPU-[0-9a-f-]+", listed)
+
+
+@functools.cache
+def take_gpu() -> IO[str] | None:
+    """Show CUDA only the GPU that the fewest of this user's processes have taken.
+
+    The place is a locked file, which the cache keeps open until the process ends.
+    """
+    if len(gpus := visible_gpus()) < 2 or os.name != "posix":
+        return None
+    import fcntl
+
+    folder = Path(tempfile.gettempdir(), f"gpu_cd-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    for turn, gpu in ((turn, gpu) for turn in itertools.count() for gpu in gpus):
+        place = (folder / f"{re.sub(r'[^-0-9A-Za-z]', '_', gpu)}.{turn}").open("a")
+        try:
+            fcntl.flock(place, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            place.close()
+        else:
+            break
+    os.environ[VISIBLE] = gpu
+    return place
