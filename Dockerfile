@@ -1,17 +1,32 @@
-# docker build -t gpu_cd . && docker run --gpus all -v "$PWD/results:/data/results" gpu_cd
-ARG BASE=nvidia/cuda:12.8.1-base-ubuntu24.04
+# docs/clusters.md has the commands. Any Debian or Ubuntu base with Python 3.11 or 3.12 will do.
+ARG BASE=nvidia/cuda:12.8.1-runtime-ubuntu24.04
 FROM ${BASE}
-ARG EXTRA=cuda12
 
+# The versions of these two belong to whichever base is chosen.
+# hadolint ignore=DL3008
 RUN apt-get update \
     && apt-get install -y --no-install-recommends python3 python3-venv \
-    && rm -rf /var/lib/apt/lists/*
+    && rm -rf /var/lib/apt/lists/* \
+    && python3 -m venv /opt/gpu_cd
+ENV PATH=/opt/gpu_cd/bin:$PATH
+
+# cuda12, cuda13 or cpu
+ARG GPU=cuda12
+COPY docker /src/docker
+RUN pip install --no-cache-dir -r /src/docker/requirements.txt -r "/src/docker/${GPU}.txt"
+
 COPY pyproject.toml README.md /src/
 COPY conf /src/conf
 COPY gpu_cd /src/gpu_cd
-RUN python3 -m venv /opt/gpu_cd && /opt/gpu_cd/bin/pip install --no-cache-dir "/src[${EXTRA}]"
+RUN pip install --no-cache-dir --no-deps /src && install -d -m 1777 /data
 
-ENV PATH=/opt/gpu_cd/bin:$PATH
+# Results and every cache go to the volume, so that any user id can run the image.
+ENV HOME=/data \
+    NUMBA_CACHE_DIR=/data/.cache/numba \
+    CUPY_CACHE_DIR=/data/.cache/cupy \
+    MPLCONFIGDIR=/data/.cache/matplotlib
+VOLUME /data
 WORKDIR /data
+USER 1000:1000
 ENTRYPOINT ["gpu-cd"]
 CMD ["run", "experiment=quickstart"]

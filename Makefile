@@ -7,7 +7,7 @@ CUDA := $(shell nvidia-smi 2>/dev/null | sed -n 's/.*CUDA.*Version: *\([0-9]*\).
 GPU := $(if $(CUDA),$(if $(filter 12,$(CUDA)),cuda12,$(if $(filter 10 11,$(CUDA)),,cuda13)))
 comma := ,
 
-.PHONY: demo test test-slow test-gpu test-install lint benchmark clean
+.PHONY: demo test test-slow test-slurm test-gpu test-install lint benchmark clean
 
 demo: $(VENV)/.run
 	$(BIN)/gpu-cd run experiment=quickstart
@@ -18,6 +18,10 @@ test: $(VENV)/.test
 # Every kernel through NVRTC and the sanitizers, and the longer statistical checks.
 test-slow: $(VENV)/.test
 	$(BIN)/python -m pytest -q -m slow
+
+# Starts a one-node cluster on 127.0.0.1. Needs root and Debian's Slurm packages.
+test-slurm: $(VENV)/.test
+	$(BIN)/python -m pytest -q -m slurm
 
 test-gpu: $(VENV)/.test
 	$(BIN)/gpu-cd doctor --device gpu

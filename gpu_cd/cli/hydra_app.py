@@ -15,6 +15,7 @@ import hydra
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.utils import get_args_parser
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
@@ -27,6 +28,13 @@ _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
+def _outcome(job: JobReturn) -> Any:
+    """As Hydra's own, without the line that it prints before a job's error."""
+    if job.status == JobStatus.FAILED:
+        raise job._return_value
+    return job._return_value
+
+
 @contextlib.contextmanager
 def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
     """Hydra reads sys.argv, and Python 3.14's argparse rejects one of Hydra 1.3's help texts."""
@@ -34,6 +42,7 @@ def _as_hydra_expects(arguments: list[str]) -> Iterator[None]:
         mock.patch.object(sys, "argv", ["gpu-cd run", *arguments]),
         mock.patch.object(argparse.ArgumentParser, "_check_help", lambda *_: None, create=True),
         mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # lets our own errors through
+        mock.patch.object(JobReturn, "return_value", JobReturn.return_value.getter(_outcome)),  # type: ignore[attr-defined]
     ):
         yield
 

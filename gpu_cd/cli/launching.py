@@ -1,6 +1,8 @@
 """Launching the jobs, and getting past workers that die."""
 
+import contextlib
 import logging
+import sys
 from concurrent.futures import BrokenExecutor
 
 from gpu_cd.backend.threads import thread_count
@@ -19,7 +21,8 @@ log = logging.getLogger(__name__)
 
 def _survives(arguments: list[str]) -> bool:
     try:
-        hydra_app.launch(hydra_task, arguments)
+        with contextlib.redirect_stdout(sys.stderr):  # submitit logs there
+            hydra_app.launch(hydra_task, arguments)
     except BrokenExecutor:  # joblib then stops the other workers too
         return False
     return True

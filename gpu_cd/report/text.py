@@ -15,7 +15,13 @@ from gpu_cd.store import write_atomically
 
 TERMINAL_ROWS = 200
 RATES: tuple[str, ...] = ("size", "power", "risk", "min_risk", "undecided", "overlap")
-RECOVERY_RATES: tuple[str, ...] = ("exact_recovery", "accuracy", "optimum_low", "undecided", "predicted")
+RECOVERY_RATES: tuple[str, ...] = (
+    "exact_recovery",
+    "accuracy",
+    "optimum_low",
+    "undecided",
+    "predicted",
+)
 
 
 def kind_of(table: pd.DataFrame) -> str:

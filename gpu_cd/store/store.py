@@ -144,6 +144,13 @@ class Store:
             self.flush()
 
     def flush(self) -> None:
+        """Claims are given up even if the write fails, so that no other job waits in vain."""
+        try:
+            self._write()
+        finally:
+            self.claims.release()
+
+    def _write(self) -> None:
         """Write what has been added as one chunk, joining the segments that touch."""
         if self._unwritten:
             runs: list[list[Segment]] = []
@@ -163,7 +170,6 @@ class Store:
             self.chunks_read.add(path)
         self._unwritten, self._descriptions = {}, {}
         self._rows, self._last_write = 0, time.monotonic()
-        self.claims.release()
 
     def _joined(self, run: list[Segment]) -> tuple[Segment, Values]:
         if len(run) == 1:

@@ -1,4 +1,6 @@
+import io
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,7 @@ from pyarrow import parquet
 import gpu_cd as cd
 from gpu_cd.simulation import batches
 from gpu_cd.store import Store, Values
+from tests.examples import ROOT
 
 MODEL = cd.PlantedSubgraph(30, 8, 0.2, 0.7)
 
@@ -115,3 +118,15 @@ def test_any_overlapping_pieces_read_back(tmp_path_factory, pieces):
         assert not count or store.read("s", 0, count).value.tolist() == list(range(count))
         store.flush()
         store = Store(root)
+
+
+def test_a_store_of_format_1_opens_whole_and_tops_up(tmp_path, computed):
+    """tests/store/format1 was written by version 0.1.0. It is never to be made again."""
+    shutil.copytree(ROOT / "tests/store/format1", tmp_path / "s")
+    expected = pd.read_csv(ROOT / "tests/store/format1.csv")
+    found = pd.read_csv(io.StringIO(cd.load(tmp_path / "s").to_csv(index=False)))
+    pd.testing.assert_frame_equal(found[expected.columns], expected)
+    model = cd.PlantedSubgraph(24, 6, 0.2, 0.5)
+    table = cd.power(model, "spectral", 50, store=tmp_path / "s")
+    assert computed == {"spectral": 30}
+    pd.testing.assert_frame_equal(table, cd.power(model, "spectral", 50), rtol=1e-5)
