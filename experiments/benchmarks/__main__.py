@@ -25,17 +25,23 @@ SUITES = (
     "colored",
     "networks",
     "commands",
+    "sweeps",
 )
+LONG = ("endurance",)  # run only when named
 PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m experiments.benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: all)")
+    parser.add_argument(
+        "suites",
+        nargs="*",
+        help=f"any of {', '.join(SUITES)} (default: all of these) or {', '.join(LONG)}",
+    )
     parser.add_argument("--device", default="auto")
     parser.add_argument("--threads", type=int, default=1, help="for gpu_cd and peers alike (1)")
     args = parser.parse_args()
-    if unknown := set(args.suites) - set(SUITES):
+    if unknown := set(args.suites) - {*SUITES, *LONG}:
         parser.error(f"unknown suite {unknown.pop()}")
 
     device = get_device(args.device)

@@ -11,6 +11,7 @@ from types import FunctionType
 from typing import Any
 
 import numba
+from llvmlite import binding
 from numba.extending import register_jitable
 
 from gpu_cd.backend import simd
@@ -61,7 +62,8 @@ def native(function: Any, allocates: bool = False) -> Callable[..., Any]:
         digest  # noqa: B018
         return function(*args)
 
-    entry.__qualname__ = f"{function.__module__}.{function.__name__}"
+    # A file for each processor, since unlike nodes that share the cache would race for one.
+    entry.__qualname__ = f"{function.__module__}.{function.__name__}.{binding.get_host_cpu_name()}"
     with _lock:
         _register(function, options)
         compiled = numba.njit(nogil=True, **options)(entry)
