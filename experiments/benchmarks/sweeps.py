@@ -26,7 +26,7 @@ PROFILED = {
     "model.n=[10,20,30] replicates=3000000",
     "sparse, N=30,000": "model.N=30000 model.n=100 model.p0=0.0003 tests=[sgnq,triangles,w2_top] "
     "replicates=300",
-    "`scan`, N=150": "model.N=150 model.n=12 model.p0=0.15 model.p1=0.6 tests=[scan] replicates=4000",
+    "`scan`, N=150": "model.N=150 model.n=12 model.p1=0.6 tests=[scan] replicates=4000",
     "`relaxed_scan`, N=250": "model.N=250 model.n=14 tests=[relaxed_scan] replicates=5000",
     "colored, N=700": "model=colored model.N=700 model.alpha=[4,1] replicates=3000",
 }

@@ -17,6 +17,7 @@ from hydra._internal.utils import get_args_parser
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.utils import JobReturn, JobStatus
 from hydra.errors import HydraException, MissingConfigException
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -24,6 +25,7 @@ from gpu_cd.backend.spread import visible_gpus
 from gpu_cd.backend.threads import thread_count
 from gpu_cd.errors import InputError, unknown
 
+LAUNCHERS = ("basic", "joblib", "submitit")
 _PACKAGE = Path(__file__).parents[1]
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
@@ -73,13 +75,26 @@ def plain(config: DictConfig) -> dict[str, Any]:
 class Launch(NamedTuple):
     configs: list[dict[str, Any]]  # of each job; none if the arguments only ask for help
     overrides: list[list[str]]  # and its own arguments
-    launcher: str = "basic"  # or "joblib", "submitit" and so on
+    launcher: str = "basic"  # one of LAUNCHERS, or "other"
     n_jobs: int = 1  # as joblib counts them
 
 
 def _workers() -> int:
     """For the workstation preset: a job for each GPU, or else for each core."""
     return len(visible_gpus()) or thread_count()
+
+
+def _refuse_sweeps(overrides: list[Any]) -> None:
+    """Without -m."""
+    for override in overrides:
+        key, _, values = override.input_line.partition("=")
+        if override.is_sweep_override():
+            raise InputError(
+                f"{key}={values} has several values: write '{key}=[{values}]' for a grid in "
+                "one job, or add -m for a job each"
+            )
+        if key == "hydra/launcher":
+            raise InputError(f"{key}={values} needs -m, even for one job")
 
 
 def compose_jobs(arguments: list[str]) -> Launch:
@@ -98,27 +113,29 @@ def compose_jobs(arguments: list[str]) -> Launch:
 
     with hydra.initialize_config_dir(str(CONF / (args.config_path or "")), version_base="1.3"):
         try:
-            overrides = OverridesParser.create().parse_overrides(args.overrides)
-            swept = [override for override in overrides if override.is_sweep_override()]
-            if swept and not args.multirun:
-                key, values = swept[0].input_line.split("=", 1)  # type: ignore[union-attr]
-                raise InputError(
-                    f"{key}={values} has several values: write '{key}=[{values}]' for a grid in "
-                    "one job, or add -m for a job each"
-                )
+            parse = OverridesParser.create().parse_overrides
+            single = [
+                each.input_line for each in parse(args.overrides) if not each.is_sweep_override()
+            ]
+            settings = compose(single, True).hydra
+            multirun = args.multirun or settings.mode == RunMode.MULTIRUN
+            preset = (settings.sweeper.get("params") or {}) if multirun else {}
+            overrides = parse(
+                [*(f"{key}={value}" for key, value in preset.items()), *args.overrides]
+            )
+            if not multirun:
+                _refuse_sweeps(overrides)
             (jobs,) = BasicSweeper.split_arguments(copy.deepcopy(overrides), None)
             configs = [plain(compose(job)) for job in jobs]
-            if not args.multirun:
-                if chosen := [word for word in args.overrides if "hydra/launcher=" in word]:
-                    raise InputError(f"{chosen[0]} needs -m, even for one job")
+            if not multirun:
                 return Launch(configs, jobs)
-            launcher = compose(jobs[0], True).hydra.launcher
-            name = re.findall(r"(\w+?)_launcher", launcher._target_.replace("hydra_", "")) or [
-                "other"
-            ]
-            flags = [word for word in arguments if word not in args.overrides]
+            launcher, flags = (
+                settings.launcher,
+                [word for word in arguments if word not in args.overrides],
+            )
+            kind = next((kind for kind in LAUNCHERS if kind in launcher._target_), "other")
             return Launch(
-                configs, [[*flags, *job] for job in jobs], name[0], launcher.get("n_jobs", 1)
+                configs, [[*flags, *job] for job in jobs], kind, launcher.get("n_jobs", 1)
             )
         except (HydraException, OmegaConfBaseException) as error:
             raise _explain(error, compose) from error

@@ -17,8 +17,7 @@ def boundary_curves(rows: pd.DataFrame, x: str, fixed: dict[str, Any]) -> Figure
     handles = {}
     for index, test in enumerate(tests):
         line = rows[rows["test"] == test].sort_values(x)
-        look = {"color": style.COLORS[index % len(style.COLORS)], "ms": 3, "elinewidth": 0.7}
-        look["marker"] = style.MARKERS[index % len(style.MARKERS)]
+        look = style.line_look(index) | {"elinewidth": 0.7}
         handles[test] = axes.errorbar(
             line[x], line["boundary"], style.error_bars(line, "boundary"), **look
         )

@@ -18,17 +18,14 @@ def power_curves(rows: pd.DataFrame, x: str, panel: str | None, fixed: dict[str,
     handles = {}
     for axes, (value, group) in zip(all_axes, groups, strict=True):
         for test, line in group.sort_values(x).groupby("test", sort=False):
-            index = tests.index(test)
-            color = style.COLORS[index % len(style.COLORS)]
+            look = style.line_look(tests.index(test))
+            color = look["color"]
             at, low, high = line[x], line["power_low"], line["power_high"]
             if len(line) > 1:
                 axes.fill_between(at, low, high, color=color, alpha=0.2, linewidth=0)
             else:
                 axes.vlines(at, low, high, color=color)
-            marker = style.MARKERS[index % len(style.MARKERS)]
-            (handles[test],) = axes.plot(
-                at, line["power"], color=color, marker=marker, markersize=3
-            )
+            (handles[test],) = axes.plot(at, line["power"], **look)
         level = axes.axhline(fixed["level"], color="0.4", linewidth=0.7, linestyle=":")
         axes.set(ylim=(-0.02, 1.02), title=style.in_symbols({panel: value}) if panel else "")
         axes.update_datalim([(positions[0], 0), (positions[-1], 1)])

@@ -23,13 +23,10 @@ def recovery_curves(rows: pd.DataFrame) -> Figure:
     handles = {}
     for axes, (estimator, group) in zip(all_axes, groups, strict=True):
         for N, line in group.sort_values("divergence").groupby("N"):
-            index = int(np.searchsorted(sizes, N))
-            color, marker = (kind[index % len(kind)] for kind in (style.COLORS, style.MARKERS))
-            at = line["divergence"]
+            look = style.line_look(int(np.searchsorted(sizes, N)))
+            at, color = line["divergence"], look["color"]
             axes.vlines(at, line["exact_recovery_low"], line["exact_recovery_high"], color, lw=0.6)
-            (handles[f"$N$ = {N}"],) = axes.plot(
-                at, line["exact_recovery"], marker, color=color, ms=3
-            )
+            (handles[f"$N$ = {N}"],) = axes.plot(at, line["exact_recovery"], ls="", **look)
             if estimator != "color_blind":
                 axes.plot(at, line["predicted"], color=color, linewidth=0.8)
         limit = axes.axvline(colored.LIMIT, color=LIMIT[0], linestyle=LIMIT[1], linewidth=1)

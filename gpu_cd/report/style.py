@@ -99,6 +99,10 @@ def scale_axis(axes: Any, which: str, values: np.ndarray) -> None:
     axis.set_major_formatter(ticker.FormatStrFormatter("%.6g"))
 
 
+def line_look(index: int) -> dict[str, Any]:
+    return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)], "ms": 3}
+
+
 def error_bars(rows: Any, column: str) -> np.ndarray:
     """From a column's `_low` and `_high`, as matplotlib wants them."""
     return np.abs(

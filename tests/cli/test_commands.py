@@ -27,6 +27,14 @@ def test_lists_multirun_and_python_give_the_same_rows(cli):
     assert sorted(path.name for path in Path().iterdir()) == ["a", "b", "c"]
 
 
+def test_a_sweep_may_stand_in_a_configuration_file(cli):
+    Path("mine/experiment").mkdir(parents=True)
+    preset = "# @package _global_\nhydra: {mode: MULTIRUN, sweeper: {params: {model.N: '30,50'}}}"
+    Path("mine/experiment/two.yaml").write_text(preset)
+    found = cli("run", "--config-dir", "mine", "experiment=two", *SMALL, "store=a")
+    assert found[:2] == cli("run", *SMALL, "model.N=[30,50]", "store=b")[:2]
+
+
 def test_impossible_cells_are_listed_and_the_rest_run(cli):
     grid = "model.N=20", "model.n=[5,15,25]", "model.p1=[0.05,0.9]", "model.fixed_total_degree=true"
     status, _, err = cli("run", *SMALL[1:3], *grid, "store=s")
