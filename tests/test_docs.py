@@ -1,35 +1,52 @@
+"""Every example in the manual runs. Blocks marked `bash` need a cluster or a Docker engine."""
+
+import os
 import re
-import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
-from gpu_cd.statistics import STATISTICS
 from tests.examples import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("experiments/*/*.md")),
+]
+# Run by other tests, by .ci/run or by hand, as they take minutes.
+ELSEWHERE = re.compile(r"^(make|pip|python -m experiments)\b.*\n", re.MULTILINE)
 
 
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
-
-
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.stem)
-def test_python_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for block in blocks(page, "python"):
-        exec(block, {})
-    assert (STATISTICS.pop("paths", None) is not None) == (page.stem == "python")
+def examples(page):
+    found = re.findall(r"```(python|sh)\n(.*?)```", page.read_text(), re.DOTALL)
+    return [(kind, rest) for kind, text in found if (rest := ELSEWHERE.sub("", text))]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["commands", "colored"])
-def test_command_examples_run(name, cli):
-    for block in blocks(ROOT / "docs" / f"{name}.md", "sh"):
-        for line in block.replace("\\\n", "").splitlines():
-            assert cli(*shlex.split(line, comments=True)[1:])[0] == 0
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.stem)
+def test_examples_run_in_order(page, tmp_path):
+    """A Python block that starts with a file's name is saved under it."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    for kind, text in examples(page):
+        if named := re.match(r"# (\w+\.py)\n", text):
+            (tmp_path / named[1]).write_text(text)
+            continue
+        command = [sys.executable, "-c"] if kind == "python" else ["bash", "-ec"]
+        done = subprocess.run(
+            [*command, text], cwd=tmp_path, env=os.environ | {"PATH": path}, capture_output=True
+        )
+        assert done.returncode == 0, done.stderr.decode()
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: f"{page.parent.name}/{page.stem}")
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (name, anchor)

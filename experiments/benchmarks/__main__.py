@@ -26,6 +26,8 @@ SUITES = (
     "networks",
     "commands",
     "sweeps",
+    "wide",
+    "inputs",
 )
 LONG = ("endurance",)  # run only when named
 PEERS = ("numpy", "scipy", "numba", "igraph", "networkit", "networkx", "cvxpy", "scs", "highspy")

@@ -6,13 +6,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import LinearOperator, eigsh
-
 import gpu_cd as cd
-from experiments.benchmarks import sampling
-from experiments.benchmarks.timing import Row, optional, seconds
+from experiments.benchmarks import peers, sampling
+from experiments.benchmarks.timing import Row, seconds
 from gpu_cd.backend.cpu import CPU
 
 STUDY = """
@@ -34,29 +30,9 @@ def fresh(model: Any, device: Any, count: int, name: str) -> float:
     return seconds(lambda: cd.compute(name, sample(), p0=model.p), count) - seconds(sample, count)
 
 
-def as_scipy(model: Any) -> Any:
-    starts, neighbours = model.sample(1).layout.neighbour_lists()(0)
-    ones = np.ones(len(neighbours), np.float32)
-    return sparse.csr_array((ones, neighbours, starts.astype(np.int32)), (model.N, model.N))
-
-
-def triangle_peers(W: Any) -> dict[str, float]:
-    found, (u, v) = {}, sparse.tril(W).nonzero()
-    if igraph := optional("igraph"):
-        found["igraph"] = seconds(
-            igraph.Graph(W.shape[0], np.transpose([u, v])).transitivity_undirected
-        )
-    if networkit := optional("networkit"):
-        graph = networkit.GraphFromCoo((u.astype(np.uint64), v.astype(np.uint64)), W.shape[0])
-        found["NetworKit"] = seconds(
-            partial(networkit.globals.ClusteringCoefficient.exactGlobal, graph)
-        )
-    return found
-
-
-def arpack(W: Any, p: float) -> None:
-    operator = LinearOperator(W.shape, lambda x: W @ x - p * (x.sum() - x), dtype=np.float32)
-    eigsh(operator, 1, which="LA", tol=1e-5, return_eigenvectors=False)
+def timed(name: str, given: peers.Given) -> dict[str, float]:
+    calls = given.usable(peers.STATISTICS[name](given))
+    return {peer: seconds(call) for peer, call in calls.items()}
 
 
 def study(N: int, replicates: int) -> list[float]:
@@ -78,15 +54,22 @@ def rows(device: Any) -> Iterator[Row]:
     for N in (10**4, 10**5, 10**6):
         for d in (10, 30):
             model = cd.ErdosRenyi(N, d / N)
-            count, W = device.batch_size(model.bytes_per_graph()), as_scipy(model)
+            count, given = (
+                device.batch_size(model.bytes_per_graph()),
+                peers.Given(model.sample(1), 0),
+            )
             work = {
                 "sample + degrees": (sampled(device, model), sampling.library_peers(N, d / N), 4),
-                "`triangles`": (fresh(model, device, count, "triangles"), triangle_peers(W), 2),
+                "`triangles`": (
+                    fresh(model, device, count, "triangles"),
+                    timed("triangles", given),
+                    2,
+                ),
             }
             if N < 10**6:
-                peer = {"sparse eigsh": seconds(partial(arpack, W, d / N))}
+                peer = timed("spectral", given)
                 work["`spectral`"] = fresh(model, device, count, "spectral"), peer, 2
-            for name, (ours, peers, goal) in work.items():
+            for name, (ours, theirs, goal) in work.items():
                 growth = ours / smaller[name, d] if (name, d) in smaller else None
                 note = (
                     f"{growth:.1f} times N/10's; 15" + " **missed**" * (growth > 15)
@@ -94,7 +77,7 @@ def rows(device: Any) -> Iterator[Row]:
                     else ""
                 )
                 smaller[name, d] = ours
-                yield Row(f"{name}, N={N:,}, d={d}", ours, peers, goal, note=note)
+                yield Row(f"{name}, N={N:,}, d={d}", ours, theirs, goal, note=note)
     if device is not CPU:
         model = cd.ErdosRenyi(10**5, 2e-4)
         yield Row(

@@ -45,7 +45,7 @@ def duration(value: float) -> str:
 @dataclass
 class Row:
     work: str
-    ours: float
+    ours: Any  # seconds, or None if the row has only its note
     peers: dict[str, float] = field(default_factory=dict)
     ratio_goal: float | None = None
     time_goal: float | None = None
@@ -67,4 +67,5 @@ class Row:
             verdict = "" if self.ours <= self.time_goal else " **missed**"
             goals.append(duration(self.time_goal) + verdict)
         goal = "; ".join(filter(None, [*goals, self.note]))
-        return f"| {self.work} | {duration(self.ours)} | {peer} | {ratio} | {goal} |"
+        ours = duration(self.ours) if self.ours else ""
+        return f"| {self.work} | {ours} | {peer} | {ratio} | {goal} |"

@@ -115,7 +115,9 @@ def compose_jobs(arguments: list[str]) -> Launch:
         try:
             parse = OverridesParser.create().parse_overrides
             single = [
-                each.input_line for each in parse(args.overrides) if not each.is_sweep_override()
+                str(each.input_line)
+                for each in parse(args.overrides)
+                if not each.is_sweep_override()
             ]
             settings = compose(single, True).hydra
             multirun = args.multirun or settings.mode == RunMode.MULTIRUN

@@ -9,6 +9,7 @@ from gpu_cd.backend.choice import get_device
 from gpu_cd.backend.cpu import CPU
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import Array
+from gpu_cd.errors import InputError
 from gpu_cd.graphs import choice
 from gpu_cd.graphs.bit_matrices import BitMatrices
 from gpu_cd.graphs.colors import ColoredEdges
@@ -48,6 +49,14 @@ class GraphBatch:
         graphs = [both[:, both[0] > both[1]] for both in (np.array(W.nonzero()) for W in dense)]
         colors = None if plain else [W[u, v] for W, (u, v) in zip(dense, graphs, strict=True)]
         return batch_of_edges(N, graphs, chosen, colors)
+
+    def with_community(self, members: Any) -> "GraphBatch":
+        """The same graphs, whose `truth` is these node numbers: (count, n), or (n,) for all."""
+        nodes = np.broadcast_to(np.asarray(members), (len(self), np.shape(members)[-1]))
+        if nodes.dtype.kind not in "iu" or not np.isin(nodes, range(self.N)).all():
+            raise InputError(f"a community's members must be node numbers below {self.N}")
+        on_device = self.layout.device.xp.asarray(np.array(nodes, np.int32))
+        return GraphBatch(self.layout, on_device, self._colored)
 
     @property
     def N(self) -> int:

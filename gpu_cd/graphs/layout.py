@@ -27,6 +27,11 @@ class Replicates:
         """The key of random numbers that are independent of those for any other `purpose`."""
         return make_key(self.stream, purpose)
 
+    def generators(self, purpose: str = "") -> list[np.random.Generator]:
+        """NumPy's random numbers, for a model that draws on the host: one for each replicate."""
+        key, numbers = int(self.key(purpose)), range(self.start, self.start + self.count)
+        return [np.random.default_rng([key, replicate]) for replicate in numbers]
+
 
 class Layout(abc.ABC):
     """Simple undirected graphs on N nodes each.

@@ -52,7 +52,12 @@ class Model(abc.ABC):
         if self.N >= 2**31 - 32:
             raise TooLarge(f"a graph holds up to 2^31 nodes, not {self.N}")
         name = f"{self.name}/{self.N}/{whole_number('seed', seed)}/{stream}"
-        return self.draw(Replicates(name, start, count, chosen))
+        graphs = self.draw(Replicates(name, start, count, chosen))
+        if not isinstance(graphs, GraphBatch) or (len(graphs), graphs.N) != (count, self.N):
+            raise InputError(
+                f"the {self.name} model must draw a GraphBatch of {count} graphs on {self.N} nodes"
+            )
+        return graphs
 
     @property
     def parameters(self) -> dict[str, Any]:

@@ -39,17 +39,15 @@ class SameEdges(Model):
         return super().bytes_per_graph() + 48 * self.m
 
     def draw(self, replicates: Replicates) -> GraphBatch:
-        def edges(replicate: int) -> np.ndarray:
-            random = np.random.default_rng([int(replicates.key("pairs")), replicate])
+        def edges(random: np.random.Generator) -> np.ndarray:
             pairs = np.sort(random.choice(pair_count(self.N), self.m, replace=False, shuffle=False))
             u = ((1 + np.sqrt(8.0 * pairs + 1)) / 2).astype(np.int64)
             u -= u * (u - 1) // 2 > pairs  # the square root may round either way
             u += u * (u + 1) // 2 <= pairs
             return np.array([u, pairs - u * (u - 1) // 2])
 
-        numbers = range(replicates.start, replicates.start + replicates.count)
-        lists = EdgeLists.from_edges(replicates.device, self.N, list(map(edges, numbers)))
-        return _in_layout(self, lists)
+        graphs = list(map(edges, replicates.generators("pairs")))
+        return _in_layout(self, EdgeLists.from_edges(replicates.device, self.N, graphs))
 
 
 @dataclass(frozen=True, eq=False)

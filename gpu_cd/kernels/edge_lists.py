@@ -161,6 +161,27 @@ def append_bits(device: Device, edges: Edges, bits: Array) -> None:
     device.launch(APPEND_BITS, device.teams(count, words * padded), words, *edges, bits)
 
 
+def _compact(team: Team, ends: Array, used: Array, parts: int, out: Array, kept: Array) -> None:
+    first, last = share(team, len(ends) * parts)
+    for item in range(first, last):
+        graph = item // parts
+        us, vs, new_us, new_vs = ends[graph, 0], ends[graph, 1], out[graph, 0], out[graph, 1]
+        begin, end = own_slots(used, graph, item % parts, parts)
+        for slot in range(begin + thread(), end, threads()):
+            u, v = us[u32(slot)], vs[u32(slot)]
+            if u != v:
+                at = u32(add_to(kept, graph, i32(1)))
+                new_us[at], new_vs[at] = u, v
+
+
+def compacted(device: Device, edges: Edges) -> Edges:
+    """A copy without empty slots, so that a pass over the edges needs no branch."""
+    count, _, slots = edges.ends.shape
+    parts, out = device.parts(count, slots // 4096), allocate(device, count, slots - 1)
+    device.launch(COMPACT, device.teams(count * parts, slots), 8, *edges, parts, *out)
+    return out
+
+
 def is_member(mask: Array, node: int) -> bool:
     return (mask[u32(node >> 5)] >> (node & 31)) & 1 == 1
 
@@ -236,6 +257,14 @@ def _known_plant(device: Device) -> bool:
     return np.array_equal(counted(device, planted, 70), expected)
 
 
+def _known_compact(device: Device) -> bool:
+    edges = sample_edges(device, 150, 0.03, np.uint64(1), 0, 2)
+    dense, copy = counted(device, edges, 150), compacted(device, edges)
+    full = np.array_equal(2 * device.to_host(copy.used), dense.sum(axis=(1, 2)))
+    return full and np.array_equal(counted(device, copy, 150), dense)
+
+
+COMPACT = Kernel(_compact, _known_compact)
 SAMPLE_EDGES = Kernel(_sample_edges, _known_sample)
 APPEND_BITS = Kernel(_append_bits, _known_append)
 PLANT_EDGES = Kernel(_plant_edges, _known_plant)

@@ -36,11 +36,12 @@ from gpu_cd.backend.dialect import (
     team_sum,
     thread,
     u32,
+    u64,
     warp,
     warps,
 )
 from gpu_cd.kernels.bernoulli import word_count
-from gpu_cd.kernels.edge_lists import Edges, allocate, known_edges
+from gpu_cd.kernels.edge_lists import Edges, allocate, compacted, known_edges
 from gpu_cd.kernels.list_walks import multiply_edges
 from gpu_cd.kernels.packing import known_graphs
 from gpu_cd.kernels.tridiagonal import top_ritz_pair
@@ -79,6 +80,15 @@ def _multiply_bits(bits: Array, x: Array, y: Array, tables: Array) -> None:
                     table = WORD_TABLES * word + 16 * nibble
                     sums += lookup(tables, table, nibbles >> u32(4 * nibble))
             store(y, start, load(y, start) + f64(sums) if panel else f64(sums))
+
+
+def _multiply_list(ends: Array, used: int, x: Array, y: Array, wide: Array) -> None:
+    """y = W x, summed modulo 2^64: integer additions to memory are the quickest."""
+    for start in range(LANES * warp(), len(x), LANES * warps()):
+        store(wide[0], start, u64(i64(load(x, start))))
+    multiply_edges(ends, used, wide[0], wide[1])
+    for start in range(LANES * warp(), len(x), LANES * warps()):
+        store(y, start, f64(i64(load(wide[1], start))))
 
 
 def _advance(source: Array, factor: float, x: Array, previous: Array) -> float:
@@ -133,6 +143,7 @@ def _top_eigenvalue(
     tolerance: float,
     integers: Array,
     reals: Array,
+    wide: Array,
     recurrence: Array,
     out: Array,
 ) -> None:
@@ -151,7 +162,7 @@ def _top_eigenvalue(
             if bits.shape[1] > 0:
                 _multiply_bits(bits[graph], vectors[0], w, tables)
             else:
-                multiply_edges(ends[graph], used[graph], vectors[0], w)
+                _multiply_list(ends[graph], used[graph], vectors[0], w, wide[own])
             alpha, beta = _orthogonalize(vectors, w, N, shift, total, link, scale)
             size = max(size, magnitude(alpha) + beta + link)  # Gershgorin's bound on the recurrence
             rounding = max(rounding, grain * beta + 1e-14 * size)
@@ -197,8 +208,8 @@ def top_eigenvalue(
     count, words = len(max_degree), word_count(N)
     padded, sparse = LANES * words, isinstance(adjacency, Edges)
     bits = device.empty((count, 0, 1), np.uint32) if sparse else adjacency  # the other is empty
-    edges = adjacency if sparse else allocate(device, count, 0)
-    # A panel's sum over d neighbours is at most √d |x|, and must fit 32 bits. Edges sum in float64.
+    edges = compacted(device, adjacency) if sparse else allocate(device, count, 0)
+    # A panel's sum over d neighbours is at most √d |x|, and must fit 32 bits. Edges sum in 64.
     scale = 0.99 * 2**31 / np.sqrt(np.clip(max_degree, 4, 4 if sparse else LANES * PANEL))
     inputs = np.array([np.zeros(count) if shift is None else shift, scale])
     initial = device.xp.asarray(_initial_vector(N, padded, shift is None))
@@ -206,6 +217,7 @@ def top_eigenvalue(
     work = (
         device.empty((teams, 2, padded), np.int32),
         device.empty((teams, padded), np.float64),
+        device.empty((teams, 2, padded if sparse else 1), np.uint64),
         device.empty((teams, 2, min(N + 64, MOST_STEPS)), np.float64),
     )
     out = device.empty((3, count), np.float64)

@@ -30,7 +30,7 @@ from gpu_cd.backend.dialect import (
 )
 from gpu_cd.kernels.bit_walks import known_product, known_walks
 from gpu_cd.kernels.degrees import exact_team_sum
-from gpu_cd.kernels.edge_lists import Edges, known_edges
+from gpu_cd.kernels.edge_lists import Edges, compacted, known_edges
 from gpu_cd.kernels.neighbour_lists import Lists, known_lists
 
 SHORT = 1024  # lists up to this long are compared all against all
@@ -38,16 +38,16 @@ CACHED, AHEAD = 1 << 20, 4  # beyond so many entries, a CPU fetches lists so man
 
 
 def multiply_edges(ends: Array, used: int, x: Array, y: Array) -> None:
-    """y = W x, straight from the edge list, whose order keeps both vectors in the cache."""
+    """y = W x from compacted edges, whose order keeps both vectors in the cache."""
     us, vs = ends[0], ends[1]
     for node in range(thread(), len(y), threads()):
-        y[node] = 0.0
+        y[node] = 0
     barrier()
     for slot in range(thread(), used, threads()):
         u, v = u32(us[u32(slot)]), u32(vs[u32(slot)])
-        if u != v:
-            add_to(y, u, f64(x[v]))
-            add_to(y, v, f64(x[u]))
+        at_u, at_v = x[u], x[v]
+        add_to(y, u, at_v)
+        add_to(y, v, at_u)
     barrier()
 
 
@@ -59,7 +59,9 @@ def _edge_product(team: Team, ends: Array, used: Array, x: Array, y: Array) -> N
 
 def product(device: Device, edges: Edges, x: Array) -> Array:
     y = device.empty(x.shape, np.float64)
-    device.launch(EDGE_PRODUCT, device.teams(len(x), edges.ends.shape[2]), 8, *edges, x, y)
+    device.launch(
+        EDGE_PRODUCT, device.teams(len(x), edges.ends.shape[2]), 8, *compacted(device, edges), x, y
+    )
     return y
 
 

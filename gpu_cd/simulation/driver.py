@@ -37,16 +37,19 @@ def check_memory(study: AnyStudy, device: Device) -> None:
 
 
 def _locate(study: BoundaryStudy, sweep: Sweep) -> None:
-    scorer = scorer_for(study, sweep.store)
+    """Progress counts searches, since the cells that each will need are not known."""
+    scorer, report = scorer_for(study, sweep.store), sweep.progress
 
     def probe(trial: Trial) -> dict[str, Any] | None:
         if not sweep.run([trial]):
             raise Unfinished
         return scorer.row(trial) if scorer.finished_part(trial) is trial else None
 
-    for search in study.trials:
+    for done, search in enumerate(study.trials):
+        sweep.progress = lambda *_, done=done: report(done, len(study.trials))  # type: ignore[misc]
         with contextlib.suppress(Unfinished):
             search.locate(probe)
+    sweep.progress = report
 
 
 def simulate(study: AnyStudy, sweep: Sweep) -> None:

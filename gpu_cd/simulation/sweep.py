@@ -45,14 +45,14 @@ class Sweep:
         # If set, it is given each trial that fails twice, and the others go on.
         self.on_failure: Callable[[Any, Exception], None] | None = None
         self._batcher, self._searcher = BatchRunner(store, device), SearchRunner(store, device)
-        self._progress, self._done, self._total, self._goal = progress, 0.0, 0.0, 0.0
+        self.progress, self._done, self._total, self._goal = progress, 0.0, 0.0, 0.0
         self.graphs = 0  # how many were sampled
         self.skipped: list[str] = []  # a line on each test that proved to be out of reach
 
     def _advance(self, cost: float) -> None:
         """Within the guess for the present group, which may be too small."""
         self._done = min(self._done + cost, self._goal)
-        self._progress(self._done, self._total)
+        self.progress(self._done, self._total)
 
     def _scored(self, trials: list[Any]) -> Iterator[Need]:
         return ((s, self._shard.of(trial.replicates)) for trial in trials for s in trial.scored)
@@ -165,7 +165,7 @@ class Sweep:
                 size = dict(measure.options).get("n")
                 line = (
                     f"{trial.test} at N={trial.cell.N}{f' n={size}' if size else ''} "
-                    f"p0={trial.cell.null.p}: beyond exact reach, as half of {PILOT} null graphs "
+                    f"p0={trial.cell.null.density}: beyond exact reach, as half of {PILOT} null graphs "
                     "outlasted the budget; use search_scan, or raise budget"
                 )
                 if line not in self.skipped:

@@ -13,7 +13,7 @@ from gpu_cd.graphs.batch import pair_count
 from gpu_cd.inference.anchors import Anchors
 from gpu_cd.inference.laws import BinomialLaw, EstimatedLaw, Law, least_sample
 from gpu_cd.inference.power import Tally, summarize
-from gpu_cd.inference.tests import EDGES, Measure
+from gpu_cd.inference.tests import Measure
 from gpu_cd.simulation.scorer import Scorer
 from gpu_cd.simulation.series import Series, Stream, blocks, read_law
 from gpu_cd.simulation.study import Study
@@ -53,7 +53,7 @@ class PowerScorer(Scorer):
 
     def law(self, trial: Trial, measure: Measure, streams: dict[int, Stream]) -> Law:
         null = trial.cell.null
-        if measure == EDGES:
+        if measure not in trial.sampled:
             return BinomialLaw(pair_count(null.N), null.p)
         laws = {
             anchor: self._sampled_law(Series(stream, measure), range(trial.calibration))
@@ -99,7 +99,7 @@ class PowerScorer(Scorer):
         best = self.best(
             ordered, lambda t: (t.cell, t.test, t.measures, t.level, t.seed, t.p0_known)
         )
-        trials = sorted(best, key=lambda t: (t.cell.N, t.cell.null.p, t.seed))
+        trials = sorted(best, key=lambda t: (t.cell.N, t.cell.null.density, t.seed))
         cells = {id(trial.cell): trial.cell for trial in trials}.values()
         parameters = list(dict.fromkeys(name for cell in cells for name in cell.parameters))
         table = pd.DataFrame(map(self.row, trials), columns=[*parameters, *COLUMNS])

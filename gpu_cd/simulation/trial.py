@@ -23,6 +23,11 @@ class Unusable(Exception):
     """A test that has no meaning in this study. It is listed as skipped."""
 
 
+def _sampled(cell: Any, measures: tuple[Measure, ...]) -> list[Measure]:
+    """The measures whose null law is simulated: all but the edge count of G(N, p0)."""
+    return [each for each in measures if each != EDGES or not isinstance(cell.null, ErdosRenyi)]
+
+
 def _calibration_size(study: Any, replicates: int, test: str, parts: int) -> int:
     level = study.level
     asked, least = study.calibration or replicates, least_sample(level / parts)
@@ -55,16 +60,18 @@ class Trial:
         known = study.p0_known and test not in tests.ALWAYS_ESTIMATES_P0
         if test in tests.NEEDS_P0 and not known:
             raise Unusable("it cannot be calibrated without knowing p0")
+        if not known and not isinstance(cell.null, ErdosRenyi):
+            raise Unusable("p0 can be estimated only for the null G(N, p0)")
         options = {
             key: getattr(cell, key) for key in ("n", "p1", "background") if hasattr(cell, key)
         }
-        options |= ({"p0": cell.null.p} if known else {}) | study.options
+        options |= ({"p0": cell.null.density} if known else {}) | study.options
         try:
             measures = tests.measures(test, cell.N, options)
         except (InputError, TooLarge) as error:
             raise Unusable(str(error).removeprefix(f"{test} ")) from error
-        exact = measures == (EDGES,)
-        size = 0 if exact else _calibration_size(study, replicates, test, len(measures))
+        sampled = _sampled(cell, measures)
+        size = _calibration_size(study, replicates, test, len(measures)) if sampled else 0
         used = {"sizes"} if test == "adaptive_scan" else set()
         used |= {key for measure in measures for key, _ in measure.options}
         words = " ".join(f"{key}={value}" for key, value in study.options.items() if key in used)
@@ -110,7 +117,6 @@ class Trial:
         models = {index: ErdosRenyi(null.N, anchors.density(index)) for index in sorted(needed)}
         return {index: Stream(model, self.seed, "calibration") for index, model in models.items()}
 
-    @property
+    @functools.cached_property
     def sampled(self) -> list[Measure]:
-        """The measures whose null law is simulated."""
-        return [measure for measure in self.measures if measure != EDGES]
+        return _sampled(self.cell, self.measures)

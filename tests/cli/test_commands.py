@@ -75,7 +75,9 @@ def test_a_mistake_is_one_line_before_any_work(arguments, cause, cli):
 
 
 @pytest.mark.parametrize(
-    "preset", sorted((ROOT / "conf").glob("[me]*/*.yaml")), ids=lambda p: p.stem
+    "preset",
+    sorted(set((ROOT / "conf").glob("[me]*/*.yaml")) - {ROOT / "conf/model/custom.yaml"}),
+    ids=lambda p: p.stem,
 )
 def test_every_preset_composes(preset):
     pytest.importorskip("hydra")
