@@ -57,8 +57,10 @@ def run(job: Job, joining: bool = False) -> None:
     finally:
         store.flush()
     seconds = time.monotonic() - began
-    if sweep.graphs:
-        log.info(f"Simulated {sweep.graphs:,} graphs in {seconds:.1f} s on {device.describe()}")
+    if sweep.runner.graphs:
+        log.info(
+            f"Simulated {sweep.runner.graphs:,} graphs in {seconds:.1f} s on {device.describe()}"
+        )
     elif not (joining or store.failures.names()):
         log.info(NOTHING_TO_DO)
 

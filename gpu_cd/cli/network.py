@@ -54,7 +54,7 @@ def read(args: Any, **coloring: Any) -> "Network":
 
 def write(args: Any, view: Any) -> None:
     """`view` is one of report/detection.py and report/sides.py. Files are written first."""
-    from gpu_cd.report.text import write_text_csv
+    from gpu_cd.report.spreadsheet import write_text_csv
     from gpu_cd.store import write_atomically
 
     try:

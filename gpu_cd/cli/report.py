@@ -27,8 +27,9 @@ def main(arguments: list[str]) -> None:
     args = parser.parse_args(arguments)
 
     from gpu_cd.cli.plugins import import_plugins
+    from gpu_cd.report.spreadsheet import write_csv
     from gpu_cd.report.store_report import write_report
-    from gpu_cd.report.text import print_table, write_csv
+    from gpu_cd.report.terminal import print_table
     from gpu_cd.simulation.failures import failure_lines
     from gpu_cd.simulation.stored import joined, recorded_studies, tables
     from gpu_cd.store import Store

@@ -14,7 +14,7 @@ from gpu_cd.cli.launching import launch_jobs
 from gpu_cd.cli.report import MOST_LISTED, list_failures
 from gpu_cd.errors import Error, InputError, TooLarge
 from gpu_cd.report.store_report import refresh_report
-from gpu_cd.report.text import print_dry_run, print_table
+from gpu_cd.report.terminal import print_dry_run, print_table
 from gpu_cd.simulation.driver import check_memory
 from gpu_cd.simulation.estimate import dry_run
 from gpu_cd.simulation.failures import failure_lines
@@ -55,11 +55,11 @@ def _join_shards(jobs: list[Job]) -> bool:
     """Where every shard has run, finish the few searches that their own thresholds left open."""
     shards: dict[Any, dict[int, Job]] = defaultdict(dict)
     for job in jobs:
-        key = job.store, job.shard.count, *(study.id for study in job.studies)
+        key = job.store, job.shard.total, *(study.id for study in job.studies)
         shards[key][job.shard.number] = job
     whole = [own[0] for (_, count, *_), own in shards.items() if len(own) == count]
     for job in whole:
-        if job.shard.count > 1 and job.studies:
+        if job.shard.total > 1 and job.studies:
             device = "cpu" if job.device == "cpu" else "auto"  # this may be a login node
             run(dataclasses.replace(job, shard=WHOLE, device=device), joining=True)
     return len(whole) == len(shards)

@@ -43,7 +43,8 @@ def _parse(arguments: list[str]) -> Any:
 def _print(found: dict[str, Any], parameters: dict[str, Any]) -> None:
     import pandas as pd
 
-    from gpu_cd.report.text import caption, print_columns
+    from gpu_cd.report.terminal import print_columns
+    from gpu_cd.report.text import caption
 
     print(caption(parameters))
     print(f"R = {found['R']:.4g}, H(p1) = {found['H']:.4g}, p0' = {found['background']:.6g}\n")

@@ -9,7 +9,8 @@ import pandas as pd
 from gpu_cd.detection import Detection
 from gpu_cd.errors import printable
 from gpu_cd.report import page
-from gpu_cd.report.text import print_columns, print_labels, short
+from gpu_cd.report.terminal import print_columns, print_labels
+from gpu_cd.report.text import short
 
 MOST_SHOWN = 60  # members of a set that is not significant
 

@@ -11,7 +11,7 @@ from gpu_cd.errors import printable
 from gpu_cd.graphs.network import Network
 from gpu_cd.recovery import Recovery
 from gpu_cd.report import page
-from gpu_cd.report.text import print_columns, print_labels
+from gpu_cd.report.terminal import print_columns, print_labels
 
 SURE = 0.75  # a node of lower confidence is listed as uncertain
 

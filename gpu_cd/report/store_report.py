@@ -8,7 +8,8 @@ from typing import Any
 import pandas as pd
 
 from gpu_cd.report import page
-from gpu_cd.report.text import kind_of, readable, spread_out, write_csv
+from gpu_cd.report.spreadsheet import write_csv
+from gpu_cd.report.text import kind_of, readable, spread_out
 from gpu_cd.simulation.failures import failure_lines
 from gpu_cd.simulation.stored import joined, recorded_studies, tables
 from gpu_cd.store import Store, content_id, write_atomically

@@ -1,19 +1,11 @@
-"""A table as people read it, for the terminal and the page, and as CSV."""
+"""A table as people read it, for the terminal and the page."""
 
-import os
-import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpu_cd.backend.device import in_units
-from gpu_cd.errors import printable
-from gpu_cd.store import write_atomically
-
-TERMINAL_ROWS = 200
 RATES: tuple[str, ...] = ("size", "power", "risk", "min_risk", "undecided", "overlap")
 RECOVERY_RATES: tuple[str, ...] = (
     "exact_recovery",
@@ -99,67 +91,3 @@ def readable(table: pd.DataFrame) -> tuple[str, pd.DataFrame]:
             low, high = (_formatted(table[f"{main}_{end}"], form) for end in ("low", "high"))
             shown["95% interval"] = low + "–" + high
     return caption(shared), pd.DataFrame(shown, dtype=object)
-
-
-def print_columns(title: str, rows: pd.DataFrame, left: tuple[str, ...]) -> None:
-    """Print text cells whole, however narrow the terminal: a cut number would mislead."""
-    columns = []
-    for name in rows.columns:
-        cells = [name, *rows[name].tolist()]
-        width, justify = max(map(len, cells)), str.ljust if name in left else str.rjust
-        columns.append([justify(cell, width) for cell in cells])
-    head, *body = map("  ".join, zip(*columns, strict=True))
-    try:
-        print(
-            "\n".join([title, head.rstrip(), "─" * len(head), *map(str.rstrip, body)]), flush=True
-        )
-    except BrokenPipeError:  # as under `| head`: the report is still wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-
-
-def _duration(seconds: float) -> str:
-    units = (("days", 86400), ("h", 3600), ("min", 60))
-    unit, size = next(((unit, size) for unit, size in units if seconds >= 2 * size), ("s", 1))
-    return f"{float(f'{seconds / size:.2g}'):g} {unit}"
-
-
-def print_dry_run(cells: pd.DataFrame, device: str) -> None:
-    shown = {"cell": cells["cell"], "stored": cells["stored"].map("{:.0%}".format)}
-    shown |= {"values to compute": cells["values"].map("{:,}".format)}
-    shown |= {"time": cells["seconds"].map(_duration), "memory": cells["memory"].map(in_units)}
-    print_columns(f"A dry run; times are estimates for {device}", pd.DataFrame(shown), ("cell",))
-    print(
-        f"{len(cells):,} cells, {(cells['values'] == 0).sum():,} of them stored. Estimated time: "
-        f"{_duration(cells['seconds'].sum())} in one job. Estimated memory for graphs: "
-        f"{in_units(cells['memory'].max())}."
-    )
-
-
-def print_table(table: pd.DataFrame) -> None:
-    title, shown = readable(table)
-    limit = TERMINAL_ROWS if sys.stdout.isatty() else len(shown)
-    print_columns(title, shown.head(limit), left=("test", "estimator"))
-    if len(shown) > limit:
-        print(f"... and {len(shown) - limit} more rows in the CSV file and the report")
-
-
-def print_labels(title: str, labels: Sequence[Any]) -> None:
-    """Wrapped between labels. One that holds a comma is quoted."""
-    lines, width = [title], 100
-    for text in map(printable, labels):
-        word = '"{}",'.format(text.replace('"', '""')) if "," in text or '"' in text else f"{text},"
-        if len(lines) == 1 or len(lines[-1]) + len(word) >= width:
-            lines.append(" ")
-        lines[-1] += f" {word}"
-    print("\n".join(lines).removesuffix(","))
-
-
-def write_text_csv(table: pd.DataFrame, path: Path) -> None:
-    """For a first column of users' labels: an apostrophe keeps a formula from being run."""
-    labels = table.iloc[:, 0].astype(str)
-    formula = labels.str.match(r"\s*[-=+@]|[\t\r]") & ~labels.str.fullmatch(r"-\d+(\.\d+)?")
-    write_csv(table.assign(**{table.columns[0]: labels.mask(formula, "'" + labels)}), path)
-
-
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    write_atomically(path, table.to_csv(index=False).encode())

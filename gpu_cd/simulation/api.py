@@ -106,7 +106,7 @@ def _run(study: AnyStudy, device: str, store: str | PathLike[str] | None) -> pd.
         simulate(study, sweep)
         found = tables(opened, [study])
     if not found:
-        raise TooLarge(sweep.skipped[0])
+        raise TooLarge(sweep.runner.skipped[0])
     return found[0]
 
 

@@ -39,16 +39,23 @@ def check_memory(study: AnyStudy, device: Device) -> None:
 def _locate(study: BoundaryStudy, sweep: Sweep) -> None:
     """Progress counts searches, since the cells that each will need are not known."""
     scorer, report = scorer_for(study, sweep.store), sweep.progress
+    failed: set[Trial] = set()
 
     def probe(trial: Trial) -> dict[str, Any] | None:
-        if not sweep.run([trial]):
+        if trial in failed or not sweep.run([trial]):
+            failed.add(trial)
             raise Unfinished
         return scorer.row(trial) if scorer.finished_part(trial) is trial else None
 
-    for done, search in enumerate(study.trials):
-        sweep.progress = lambda *_, done=done: report(done, len(study.trials))  # type: ignore[misc]
-        with contextlib.suppress(Unfinished):
-            search.locate(probe)
+    # A later search can tighten bounds that an earlier one went by, so all are then retraced.
+    before = None
+    while before != sweep.runner.graphs:
+        done, before = len(study.trials) * (before is not None), sweep.runner.graphs
+        for search in study.trials:
+            sweep.progress = lambda *_, done=done: report(done, len(study.trials))  # type: ignore[misc]
+            with contextlib.suppress(Unfinished):
+                search.locate(probe)
+            done = min(done + 1, len(study.trials))
     sweep.progress = report
 
 

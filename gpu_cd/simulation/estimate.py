@@ -14,9 +14,10 @@ from gpu_cd.backend.device import Device
 from gpu_cd.simulation.batches import graph_cost
 from gpu_cd.simulation.boundary import BoundaryStudy
 from gpu_cd.simulation.driver import AnyStudy, graph_bytes
+from gpu_cd.simulation.group import USUAL_ANCHORS
 from gpu_cd.simulation.precision import with_replicates
 from gpu_cd.simulation.series import Series, Shard
-from gpu_cd.simulation.sweep import USUAL_ANCHORS, Sweep
+from gpu_cd.simulation.sweep import Sweep
 from gpu_cd.simulation.trial import Trial
 from gpu_cd.store import Store
 
@@ -55,7 +56,7 @@ def _seconds_each(trials: list[Any], device: Device) -> float:
             timed = time.perf_counter() - began
         needs = {series: need for trial in trials for series, need in _needs(trial).items()}
         count = sum(len(shard.of(length)) * like for length, like in needs.values())
-        if round_number and (timed > TIMED_SECONDS or shard.count == 1):
+        if round_number and (timed > TIMED_SECONDS or shard.total == 1):
             break
     return timed / count
 

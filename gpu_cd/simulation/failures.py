@@ -16,7 +16,7 @@ class Failures:
     def __init__(self, store: Store, study: Any, shard: Shard) -> None:
         self._records, self._prefix = store.failures, f"{study.id}-{shard.number}-"
         for name in self._records.names():
-            if name.startswith(self._prefix if shard.count > 1 else study.id):
+            if name.startswith(self._prefix if shard.total > 1 else study.id):
                 self._records.remove(name)
 
     def record(self, trial: Any, error: BaseException) -> None:

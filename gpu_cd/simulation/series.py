@@ -17,12 +17,12 @@ class Shard(NamedTuple):
     """One of several equal ranges of every series' replicates."""
 
     number: int
-    count: int  # type: ignore[assignment]
+    total: int
 
     def of(self, replicates: int) -> range:
         """Never empty: with more shards than replicates, some are the same."""
-        start = replicates * self.number // self.count
-        return range(start, max(start + 1, replicates * (self.number + 1) // self.count))
+        start = replicates * self.number // self.total
+        return range(start, max(start + 1, replicates * (self.number + 1) // self.total))
 
 
 WHOLE = Shard(0, 1)

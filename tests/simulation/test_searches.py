@@ -6,7 +6,7 @@ import pytest
 
 import gpu_cd as cd
 from gpu_cd.inference import windows
-from gpu_cd.simulation import sweep
+from gpu_cd.simulation import group
 from gpu_cd.statistics import STATISTICS
 from tests.examples import Z
 
@@ -64,10 +64,10 @@ def test_a_spent_budget_shows_as_undecided_and_is_not_spent_again(tmp_path, solv
 
 
 def test_a_cell_beyond_reach_says_so_after_a_few_graphs(monkeypatch, solved, cli):
-    monkeypatch.setattr(sweep, "HARMLESS_STEPS", 10**6)
+    monkeypatch.setattr(group, "HARMLESS_STEPS", 10**6)
     with pytest.raises(cd.TooLarge, match="beyond exact reach.*search_scan"):
         cd.power(cd.PlantedSubgraph(200, 30, 0.1, 0.3), "scan", 100, budget=10**5)
-    assert sum(window.low < np.inf for window in solved) == sweep.PILOT
+    assert sum(window.low < np.inf for window in solved) == group.PILOT
     grid = "model.N=120", "model.n=[4,30]", "tests=[scan]", "replicates=40", "report=false"
     status, out, err = cli("run", *grid, "budget=100000")
     assert status == 0 and out.count("scan") == 1 and "n=30 p0=0.1: beyond exact reach" in err
