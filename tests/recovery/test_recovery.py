@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import gpu_cd as cd
 from gpu_cd.recovery import estimators, weights
-from gpu_cd.solvers.bisection.certificate import proves_unique
+from gpu_cd.solvers.bisection.certificate import _Proof, proves_unique
 from gpu_cd.solvers.bisection.exact import best_bisection
 from gpu_cd.solvers.bisection.graph import has_rival_swap
 from tests.examples import Z, plausible
@@ -112,6 +112,21 @@ def test_neither_certificate_nor_witness_is_ever_wrong(model, seed):
             assert not proves_unique(graph, x, 1e9) or as_good.sum() == 1
             one_swap = np.isin((sides != sides[index]).sum(axis=1), (2, model.N - 2))
             assert has_rival_swap(graph, x) == (model.N > 2 and (as_good & one_swap).any())
+
+
+def test_the_proof_for_large_sets_holds_by_enumeration():
+    model, sides, proofs = cd.ColoredSBM(14, [2.6, 0.6], [0.8, 2.4]), naive.all_sides(14), 0
+    graphs = model.sample(150)
+    for index, W in enumerate(graphs.to_dense()):
+        scores = naive.log_likelihoods(W, *model.probabilities)
+        for own in np.argsort(-scores)[:3]:
+            proof = _Proof(weighted(model, graphs, index), np.where(sides[own], 1.0, -1.0), 1e9)
+            moved = np.minimum(*((sides != side).sum(axis=1) for side in (sides[own], ~sides[own])))
+            for least in (0.13, 0.23, 0.33):
+                if proof.large_sets_lose(least):
+                    assert scores[moved >= least * 14].max() < scores[own]
+                    proofs += 1
+    assert 100 < proofs < 1300
 
 
 def test_the_certificate_agrees_with_branch_and_bound_where_nodes_are_weak():

@@ -13,8 +13,9 @@ from gpu_cd.backend.threads import checkpoint
 from gpu_cd.solvers.bisection.graph import Weighted
 
 ROUNDS = 12
-BOUNDARIES = (0.2, 0.25, 0.33)  # between small and large sets, as a fraction of N
-TOLL = 0.08  # the loss claimed for large sets, over the median g
+BOUNDARIES = (0.13, 0.17, 0.23, 0.33)  # between small and large sets, as a fraction of N
+# For large sets: the share of g that is raised, the spread that is kept, and κ over the mean g.
+RAISED, SPREAD, BALANCE = 0.2, 0.65, 0.19
 
 
 class Slack(NamedTuple):
@@ -24,11 +25,11 @@ class Slack(NamedTuple):
     disagreeing: float
 
 
-SLACKS = (Slack(0.3, 0.15), Slack(0.4, 0.3))
+SLACKS = (Slack(0.3, 0.1), Slack(0.4, 0.3))
 
 
 def cost(N: int) -> float:
-    """Steps for one Cholesky factorisation. A proof takes two to five."""
+    """Steps for one Cholesky factorisation. A proof takes two to six."""
     return N**3 / 6
 
 
@@ -93,16 +94,14 @@ class _Proof:
         return self._is_positive(margin - kappa * a, kept, a * np.sqrt(kappa / (most * N)))
 
     def large_sets_lose(self, least: float) -> bool:
-        """For Σy = f N >= least N, in terms of z = y - f, which has the same loss.
+        """For Σy >= least N, in terms of the signs σ = 1 - 2y, whose mean is at most 1 - 2 least.
 
-        If raising the least margins by E makes the form exceed τ |z|² = τ N f (1 - f), the loss is
-        above that less ΣE (1 - f)², and so is positive for ΣE = τ N least / (1 - least).
+        As σ_u² = 1, any diagonal with the sum of g gives the same loss, so a more even one is used.
         """
-        N, ascending = self.graph.N, np.sort(self.g)
-        tau = TOLL * max(0.0, ascending[N // 2])
-        level = ((tau * N * least / (1 - least) + ascending.cumsum()) / np.arange(1, N + 1)).min()
-        lift = np.full(N, np.sqrt(np.abs(self.g).max() / N))  # free, as Σz = 0
-        return self._is_positive(np.maximum(self.g, level) - tau, self.s, lift)
+        N, mean = self.graph.N, self.g.mean()
+        raised, kappa = np.maximum(self.g, np.quantile(self.g, RAISED)), BALANCE * max(0.0, mean)
+        diagonal = mean + SPREAD * (raised - raised.mean()) - kappa * (1 - 2 * least) ** 2
+        return self._is_positive(diagonal, self.s, np.full(N, np.sqrt(kappa / N)))
 
 
 def proves_unique(graph: Weighted, x: np.ndarray, budget: float) -> bool:
