@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import gpu_cd as cd
-from tests.examples import ROOT, shared_file
+from tests.examples import ROOT, graphs, shared_file
 
 MANIFEST = ROOT.parent / "shared" / "networks" / "manifest.json"
 PUBLIC = json.loads(MANIFEST.read_text())["files"] if MANIFEST.exists() else []
@@ -172,6 +172,7 @@ class Trap:
         ("# nothing\n\n", "no edges"),
         ("source,target\n", "no edges"),
         ("1 2\n2 3\n\n3\n4 1\n", "line 4 .* two nodes"),
+        ("Survey 2020\n1 2\n2 3\n", "line 1 .* header or an edge"),
         ("1\n1 2\n2 3\n", "line 1 .* two nodes"),
         ("source,target\na,b\nLee, Ann,b\n", "line 3 .* more than the 2 fields"),
         ("a b\nb c\nAnn Lee c\nc a\n", "line 3 .* more than the 2 fields"),
@@ -263,6 +264,15 @@ def test_objects_give_the_same_graph():
     assert cd.read_graph(sparse.coo_array(np.triu(PATH) * 2.5)).edges.tolist() == [[1, 2], [0, 1]]
     with pytest.raises(cd.InputError, match="row 1 lacks a node"):
         cd.read_graph(pd.DataFrame({"source": [1, 2, 3], "target": [2, None, 1]}))
+
+
+@given(graphs(st.integers(3, 12)), st.sampled_from(",;\t "), st.booleans(), st.booleans())
+def test_a_matrix_comes_back(tmp_path_factory, W, separator, header, index):
+    path = tmp_path_factory.mktemp("matrix") / "W"
+    pd.DataFrame(W).to_csv(path, sep=separator, header=header, index=header and index)
+    network = cd.read_graph(path)
+    assert network.labels == list(map(str, range(len(W))))
+    assert np.array_equal(network.edges, np.tril(W).nonzero())
 
 
 NAMES = st.text('ab7 ,;"#%é', min_size=1, max_size=4).filter(lambda name: name == name.strip())

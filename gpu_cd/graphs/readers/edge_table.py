@@ -88,7 +88,12 @@ def _has_header(fields: Fields) -> bool:
     numbers = [is_number(first[k]) for k in filled]
     if not first[0] and head.row(0)[0]:  # an index column, as pandas and R write one
         return True
-    if all(numeric[:2]) and len(set(numbers[:2])) == 1:
+    unsure = InputError(
+        f"{fields.lines.quote(0)} may be a header or an edge; give --header or --no-header"
+    )
+    if all(numeric[:2]):
+        if numbers[0] != numbers[1]:
+            raise unsure
         _refuse_counts(fields, ends)
         return not numbers[0]
     if any(was and now for was, now in zip(numbers[2:], numeric[2:], strict=True)):
@@ -106,10 +111,7 @@ def _has_header(fields: Fields) -> bool:
         return True
     if max(len(cell) for column in (ends, *columns[:2]) for cell in column) <= 2:
         return False
-    raise InputError(
-        f"{fields.lines.quote(0)} may be a header or an edge, as neither name occurs again; "
-        "say which with --header or --no-header"
-    )
+    raise unsure
 
 
 def _refuse_counts(fields: Fields, first: list[str]) -> None:

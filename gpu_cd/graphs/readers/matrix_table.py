@@ -58,7 +58,7 @@ def matrix_table(fields: Fields) -> Listing | None:
     first, last, rows = _filled(fields.row(0)), fields.row(len(fields) - 1), len(fields)
     margin = next(k for k, cell in enumerate([*last, "."]) if cell)  # empty columns on the left
     first, last = first[margin:], _filled(last)[margin:]
-    if rows > 2 and len(first) in (rows - 1, rows):
+    if rows > 2 and (len(first) == rows - 1 or (len(first) == rows and not is_number(first[0]))):
         width = int(fields.widths[-1]) - margin
         if width >= rows and (found := _labelled(fields.after(1), first, margin)):
             return found

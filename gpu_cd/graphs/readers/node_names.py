@@ -35,7 +35,9 @@ def index_nodes(lines: Lines, columns: list[Any]) -> tuple[list[str], np.ndarray
     names, notes = spelt.unique(), []
     integer = mask(pc.match_substring_regex(names, INTEGER))
     if 0 < (~integer).sum() <= min(3, integer.sum() / 3):
-        notes.append(f"took {names.filter(~integer)[0].as_py()!r} as a node, among numbered ones")
+        odd = names.filter(~integer)[0].as_py()
+        row = min(at for column in columns if (at := pc.index(column, odd).as_py()) >= 0)
+        notes.append(f"took {odd!r} on line {lines.numbers[row]} as a node, among numbered ones")
     like = names.cast("int64") if integer.all() else pc.utf8_lower(names)
     keys = pa.table({"like": like, "name": names})
     keys = keys.sort_by([("like", "ascending"), ("name", "ascending")])
