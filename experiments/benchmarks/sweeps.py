@@ -26,26 +26,29 @@ PROFILED = {
     "model.n=[10,20,30] replicates=3000000",
     "sparse, N=30,000": "model.N=30000 model.n=100 model.p0=0.0003 tests=[sgnq,triangles,w2_top] "
     "replicates=300",
-    "`scan`, N=150": "model.N=150 model.n=12 model.p1=0.6 tests=[scan] replicates=4000",
+    "`scan`, N=150": "model.N=150 model.n=12 model.p1=0.6 tests=[scan] replicates=2000",
     "`relaxed_scan`, N=250": "model.N=250 model.n=14 tests=[relaxed_scan] replicates=5000",
     "colored, N=700": "model=colored model.N=700 model.alpha=[4,1] replicates=3000",
 }
-# Every call of compiled code, and of LAPACK from Python, is timed.
+# Every call of compiled code is timed, and every solver's work on one graph.
 PROFILE = """
-import sys, time
-import numba.core.registry as registry, scipy.linalg.lapack as lapack
+import sys, threading, time
 from gpu_cd.backend import native
-spent = [0.0]
+spent, local = [0.0], threading.local()
 def timed(function):
-    def call(*args, **keywords):
-        began = time.perf_counter()
-        try:
-            return function(*args, **keywords)
-        finally:
-            spent[0] += time.perf_counter() - began
+    def call(*args):
+        if getattr(local, "inside", False):
+            return function(*args)
+        local.inside, began = True, time.perf_counter()
+        result = function(*args)
+        local.inside, spent[0] = False, spent[0] + time.perf_counter() - began
+        return result
     return call
 compile_only = native.native
 native.native = lambda *args, **keywords: timed(compile_only(*args, **keywords))
+from gpu_cd.statistics.searching import Searches
+start = Searches.__init__
+Searches.__init__ = lambda self, search, windows: start(self, timed(search), windows)
 from gpu_cd.cli.main import main
 main(sys.argv[1:])
 print(spent[0])

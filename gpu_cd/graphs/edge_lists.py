@@ -80,7 +80,7 @@ class EdgeLists(Layout):
 
     @property
     def adjacency(self) -> Lists:
-        """Built on first use: degrees and eigenvalues need only the edges."""
+        """Built on first use: degrees, triangles and eigenvalues need only the edges."""
         if self._lists is None:
             self._lists = neighbour_lists.build_lists(self.device, self.edges, self.degrees())
         return self._lists
@@ -89,7 +89,7 @@ class EdgeLists(Layout):
         return list_walks.product(self.device, self.edges, vectors)
 
     def triangles(self) -> np.ndarray:
-        return list_walks.triangles(self.device, self.adjacency)
+        return list_walks.triangles(self.device, self.edges, self.degrees())
 
     def closed_walks(self, weights: Array) -> np.ndarray:
         return list_walks.closed_walks(self.device, self.adjacency, weights)

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpu_cd.backend.device import Device
 from gpu_cd.backend.dialect import Array
-from gpu_cd.kernels import common_neighbours, degrees, lanczos, packing, tabu
+from gpu_cd.kernels import common_neighbours, components, degrees, lanczos, packing, tabu
 from gpu_cd.kernels.philox import make_key
 from gpu_cd.kernels.planting import Community
 
@@ -134,6 +134,10 @@ class Layout(abc.ABC):
         return tabu.tabu_search(
             self.device, self.adjacency, self.degrees(), self.N, n, moves, ceiling
         )
+
+    def largest_components(self) -> np.ndarray:
+        """Their members, (count, N) bool. Of equal ones, that with the first node."""
+        return components.largest_components(self.device, self.stored, self.N)
 
     def bit_rows(self) -> np.ndarray:
         """W on the host, as uint32 (count, N, words): bit b of word w is node 32 w + b."""

@@ -145,16 +145,20 @@ def _clear(flat: Array) -> None:
         store(flat, start, spread(u32(0)))
 
 
+def count_at_most(ascending: Array, value: int) -> int:
+    """A binary search without branches, of at least one entry."""
+    count, size = 0, i64(len(ascending))
+    while size > 1:
+        half = size >> 1
+        count += half * (ascending[count + half - 1] <= value)
+        size -= half
+    return count + (ascending[count] <= value)
+
+
 def point_count(key: Any, replicate: int, row: int, column: int, quantiles: Array) -> int:
     """How many points the cell (row, column) receives."""
     words = draw(key, replicate, row, column, COUNT_CALL)
-    uniform = (i64(words[0]) << 31) | (i64(words[1]) >> 1)
-    count, size = 0, i64(len(quantiles))
-    while size > 1:
-        half = size >> 1
-        count += half * (quantiles[count + half - 1] <= uniform)
-        size -= half
-    return count + (quantiles[count] <= uniform)
+    return count_at_most(quantiles, (i64(words[0]) << 31) | (i64(words[1]) >> 1))
 
 
 def join_pairs(flat: Array, N: int, u: Lanes, v: Lanes, active: Lanes, present: bool) -> None:

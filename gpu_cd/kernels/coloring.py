@@ -6,8 +6,8 @@ import numpy as np
 
 from gpu_cd.backend.device import Device, Kernel
 from gpu_cd.backend.dialect import Array, Team, i64, share, thread, threads
+from gpu_cd.kernels.bernoulli import count_at_most
 from gpu_cd.kernels.edge_lists import Edges, is_member, known_edges, own_slots
-from gpu_cd.kernels.list_walks import first_at_least
 from gpu_cd.kernels.philox import draw
 from gpu_cd.kernels.planting import known_planting
 
@@ -34,7 +34,7 @@ def _color_edges(
             words = draw(key, start + graph, max(u, v), min(u, v), 0)
             uniform = (i64(words[0]) << 30) | (i64(words[1]) >> 2)
             across = i64(is_member(mask, u) != is_member(mask, v))
-            color = first_at_least(limits[across], 0, m, uniform + 1)
+            color = count_at_most(limits[across], uniform)
             kept = color < m and u != v
             out[slot], us[slot] = color + 1 if kept else 0, u if kept else v
 

@@ -12,36 +12,32 @@ from gpu_cd.backend.dialect import (
     f64,
     i32,
     i64,
-    lane,
-    lane_sum,
     load,
     prefetch,
-    select,
+    scratch,
     share,
-    spread,
+    store,
     team_index,
     team_sum,
     thread,
     thread_sum,
     threads,
     u32,
-    warp,
-    warps,
 )
 from gpu_cd.kernels.bit_walks import known_product, known_walks
 from gpu_cd.kernels.degrees import exact_team_sum
 from gpu_cd.kernels.edge_lists import Edges, compacted, known_edges
-from gpu_cd.kernels.neighbour_lists import Lists, known_lists
+from gpu_cd.kernels.neighbour_lists import Lists, count_degrees, known_lists, one_way_lists
 
-SHORT = 1024  # lists up to this long are compared all against all
-CACHED, AHEAD = 1 << 20, 4  # beyond so many entries, a CPU fetches lists so many nodes ahead
+GATHERED = 1024
+CACHED, AHEAD = 1 << 19, 4  # beyond so many entries, a CPU fetches lists so many nodes ahead
 
 
 def multiply_edges(ends: Array, used: int, x: Array, y: Array) -> None:
     """y = W x from compacted edges, whose order keeps both vectors in the cache."""
     us, vs = ends[0], ends[1]
     for node in range(thread(), len(y), threads()):
-        y[node] = 0
+        y[node] = u32(0)
     barrier()
     for slot in range(thread(), used, threads()):
         u, v = u32(us[u32(slot)]), u32(vs[u32(slot)])
@@ -65,79 +61,77 @@ def product(device: Device, edges: Edges, x: Array) -> Array:
     return y
 
 
-def first_at_least(values: Array, begin: int, end: int, value: int) -> int:
-    while begin < end:
-        middle = (begin + end) >> 1
-        if values[middle] < value:
-            begin = middle + 1
-        else:
-            end = middle
-    return begin
+def _ask_ahead(starts: Array, values: Array, u: int) -> None:
+    """Fetch where the entries of a later node have their lists, and then those lists."""
+    far, near = min(u + 2 * AHEAD, len(starts) - 2), min(u + AHEAD, len(starts) - 2)
+    for at in range(starts[far], starts[far + 1]):
+        prefetch(starts, values[u32(at)])
+    for at in range(starts[near], starts[near + 1]):
+        theirs = starts[u32(values[u32(at)])]
+        prefetch(values, theirs)
+        prefetch(values, theirs + LANES // 2)
+        prefetch(values, theirs + LANES - 1)
 
 
-def _search_common(values: Array, few: int, few_end: int, many: int, many_end: int) -> int:
-    """This thread's share of the entries of one range that are in the other."""
+def _marked(gathered: Array, count: int, marks: Array, mark: int) -> int:
     found = 0
-    for at in range(few + (thread() & (LANES - 1)), few_end, min(threads(), LANES)):
-        place = first_at_least(values, many, many_end, values[at])
-        found += place < many_end and values[place] == values[at]
+    barrier()
+    for k in range(thread(), count, threads()):
+        found += i64(marks[u32(gathered[u32(k)])] == mark)
+    barrier()
     return found
 
 
-def _ask_ahead(starts: Array, values: Array, u: int) -> None:
-    """Fetch where the lower neighbours of a later node have their lists, and then those lists."""
-    for stage in range(2):
-        later = min(u + AHEAD * (2 - stage), len(starts) - 2)
-        for at in range(starts[later] + 1, starts[later + 1]):
-            v = values[u32(at)]
-            if v > later:
-                break
-            if stage == 0:
-                prefetch(starts, v)
-            else:
-                prefetch(values, starts[u32(v)])
-                prefetch(values, starts[u32(v)] + LANES // 2)
-                prefetch(values, starts[u32(v)] + LANES - 1)
+def _list_triangles(
+    team: Team, starts: Array, held: Array, parts: int, room: Array, out: Array
+) -> None:
+    """A warp marks a node's list, and looks for marks in the lists of its entries.
 
-
-def _list_triangles(team: Team, starts: Array, neighbours: Array, parts: int, out: Array) -> None:
-    """Each triangle w < v < u once: a warp takes u, and holds v's neighbours in its lanes."""
+    Those are first copied end to end, so that hardly a branch depends on one list's length.
+    """
+    marks, gathered, mark = room[team_index(team)], scratch(np.int32, GATHERED), i32(0)
     first, last = share(team, len(starts) * parts)
     for item in range(first, last):
-        own, values = starts[item // parts], neighbours[item // parts]
-        matches, searched = spread(0), 0
-        for u in range(item % parts * warps() + warp(), len(own) - 1, parts * warps()):
-            begin, near = own[u], spread(i32(0))
+        graph, found = item // parts, 0
+        own, values = starts[graph], held[graph]
+        for u in range(item % parts, len(own) - 1, parts):
+            begin, end, count, mark = own[u], own[u + 1], 0, i32(mark + 1)
             if threads() == 1 and len(values) > CACHED:
                 _ask_ahead(own, values, u)
-            for at in range(begin + 1, own[u + 1]):
-                v = values[u32(at)]
-                if v > u:
-                    break
-                theirs, end = own[u32(v)], own[u32(v + 1)]
-                if at - begin <= SHORT and end - theirs <= SHORT:
-                    for start in range(theirs, end, LANES):
-                        if values[u32(start)] > v:
-                            break
-                        others = select(lane() < i32(end - start), load(values, start), i32(-1))
-                        for earlier in range(begin, at):
-                            near = select(others == values[u32(earlier)], near + i32(1), near)
-                elif at - begin < end - theirs:
-                    searched += _search_common(values, begin, at, theirs, end)
-                else:
-                    searched += _search_common(values, theirs, end, begin, at)
-            matches += i64(near)
-        total = exact_team_sum(lane_sum(matches) + thread_sum(searched))
+            for at in range(begin + thread(), end, threads()):
+                marks[u32(values[u32(at)])] = mark
+            for at in range(begin, end):
+                v = u32(values[u32(at)])
+                theirs, left = own[v], own[u32(v + 1)] - own[v]
+                while left > LANES or count > GATHERED - LANES:
+                    if count > GATHERED - LANES:
+                        found, count = found + _marked(gathered, count, marks, mark), 0
+                    else:
+                        store(gathered, count, load(values, theirs))
+                        count, theirs, left = count + LANES, theirs + LANES, left - LANES
+                store(gathered, count, load(values, theirs))
+                count += left
+                barrier()
+            found += _marked(gathered, count, marks, mark)
+        total = exact_team_sum(thread_sum(found))
         if thread() == 0:
             out[item] = total
 
 
-def triangles(device: Device, lists: Lists) -> np.ndarray:
-    count, arcs = lists.neighbours.shape
-    parts = device.parts(count, arcs // 4096)
-    out = device.empty((count * parts,), np.int64)
-    device.launch(LIST_TRIANGLES, device.teams(count * parts, 10 * arcs), 8, *lists, parts, out)
-    return device.to_host(out).reshape(count, parts).sum(axis=1)
+def _with_room(device: Device, lists: Lists) -> tuple[int, Array]:
+    """Parts for each graph, and for each team a zero for every node."""
+    (count, arcs), padded = lists.neighbours.shape, lists.starts.shape[1]
+    most = max(1, device.batch_bytes // (4 * padded))
+    parts = device.parts(count, min(arcs // 4096, most // max(1, count)))
+    return parts, device.xp.zeros((device.teams(count * parts, 20 * arcs), padded), np.int32)
+
+
+def triangles(device: Device, edges: Edges, degrees: Array) -> np.ndarray:
+    lists = one_way_lists(device, edges, degrees)
+    parts, room = _with_room(device, lists)
+    out = device.empty((len(degrees) * parts,), np.int64)
+    device.launch(LIST_TRIANGLES, len(room), 1, *lists, parts, room, out)
+    return device.to_host(out).reshape(-1, parts).sum(axis=1)
 
 
 def _count_paths(starts: Array, neighbours: Array, node: int, paths: Array, step: int) -> int:
@@ -185,15 +179,9 @@ def _list_walks(
 
 def closed_walks(device: Device, lists: Lists, weights: Array) -> np.ndarray:
     """tr W⁴ and tr(W³ diag(weights)), as a host array (2, count)."""
-    (count, padded), arcs = weights.shape, lists.neighbours.shape[1]
-    most = max(1, device.batch_bytes // (4 * padded))  # each team needs a number for every node
-    parts = device.parts(count, min(arcs // 4096, most // max(1, count)))
-    teams = device.teams(count * parts, 20 * arcs)
-    room, out = (
-        device.xp.zeros((teams, padded), np.int32),
-        device.empty((2, count * parts), np.float64),
-    )
-    device.launch(LIST_WALKS, teams, 1, *lists, parts, weights, room, out)
+    count, (parts, room) = len(weights), _with_room(device, lists)
+    out = device.empty((2, count * parts), np.float64)
+    device.launch(LIST_WALKS, len(room), 1, *lists, parts, weights, room, out)
     return device.to_host(out).reshape(2, count, parts).sum(axis=2)
 
 
@@ -203,8 +191,9 @@ def _known_product(device: Device) -> bool:
 
 
 def _known_triangles(device: Device) -> bool:
-    dense, lists = known_lists(device)
-    return np.array_equal(6 * triangles(device, lists), (dense @ dense * dense).sum(axis=(1, 2)))
+    dense, edges = known_edges(device)
+    found = triangles(device, edges, count_degrees(device, edges, 70))
+    return np.array_equal(6 * found, (dense @ dense * dense).sum(axis=(1, 2)))
 
 
 def _known_walks(device: Device) -> bool:

@@ -22,8 +22,11 @@ from gpu_cd.backend.dialect import (
     warps,
 )
 from gpu_cd.kernels.bernoulli import join_pairs, word_count
+from gpu_cd.kernels.degrees import degree_sums
 from gpu_cd.kernels.edge_lists import Edges, known_edges, own_slots
 from gpu_cd.kernels.packing import pack
+
+HUB = 128  # the degree beyond which a node is one
 
 
 class Lists(NamedTuple):
@@ -106,19 +109,68 @@ def _sort_lists(team: Team, starts: Array, neighbours: Array, parts: int) -> Non
             _sort(values, own[node], own[node + 1])
 
 
-def build_lists(device: Device, edges: Edges, degrees: Array) -> Lists:
-    count, padded = degrees.shape
+def _empty_lists(device: Device, lengths: Array) -> Lists:
+    count, padded = lengths.shape
     starts = device.xp.zeros((count, padded + 1), np.int64)
-    starts[:, 1:] = device.xp.cumsum(degrees, axis=1, dtype=np.int64)
+    starts[:, 1:] = device.xp.cumsum(lengths, axis=1, dtype=np.int64)
     arcs = int(device.to_host(starts[:, -1]).max(initial=0))
-    neighbours, filled = (
-        device.empty((count, arcs + LANES), np.int32),
+    return Lists(starts, device.empty((count, arcs + LANES), np.int32))
+
+
+def build_lists(device: Device, edges: Edges, degrees: Array) -> Lists:
+    (starts, neighbours), filled = (
+        _empty_lists(device, degrees),
         device.xp.zeros(degrees.shape, np.int32),
     )
-    teams, parts = _split(device, count, 4 * arcs)
+    teams, parts = _split(device, len(degrees), 4 * neighbours.shape[1])
     device.launch(FILL_LISTS, teams, 8, *edges, parts, starts, filled, neighbours)
     device.launch(SORT_LISTS, teams, 8, starts, neighbours, parts)
     return Lists(starts, neighbours)
+
+
+def _hold_edges(
+    team: Team,
+    ends: Array,
+    used: Array,
+    parts: int,
+    degrees: Array,
+    hubs: bool,
+    filled: Array,
+    starts: Array,
+    held: Array,
+) -> None:
+    """With no room in `held`, it only counts."""
+    first, last = share(team, len(ends) * parts)
+    for item in range(first, last):
+        graph = item // parts
+        us, vs, degree = ends[graph, 0], ends[graph, 1], degrees[graph]
+        own, so_far, out = starts[graph], filled[graph], held[graph]
+        begin, end = own_slots(used, graph, item % parts, parts)
+        for slot in range(begin + thread(), end, threads()):
+            u, v = u32(us[u32(slot)]), u32(vs[u32(slot)])
+            if u != v:
+                holder = max(u, v)
+                if hubs and degree[u] != degree[v]:
+                    holder = u if degree[u] < degree[v] else v
+                at = add_to(so_far, holder, i32(1))
+                if len(out) > 1:
+                    out[u32(own[holder] + at)] = i32(holder ^ u ^ v)
+
+
+def one_way_lists(device: Device, edges: Edges, degrees: Array) -> Lists:
+    """Unsorted, with each edge at its later node; if there are hubs, at that of lower degree.
+
+    So no cycle runs through the lists, and none is longer than HUB or √(2 edges).
+    """
+    count, _, slots = edges.ends.shape
+    teams, parts = _split(device, count, slots)
+    graphs = *edges, parts, degrees, bool(degree_sums(device, degrees)[2].max(initial=0) > HUB)
+    lengths, filled = (device.xp.zeros(degrees.shape, np.int32) for _ in range(2))
+    no_room = device.empty((count, 1), np.int64), device.empty((count, 1), np.int32)
+    device.launch(HOLD_EDGES, teams, 8, *graphs, lengths, *no_room)
+    lists = _empty_lists(device, lengths)
+    device.launch(HOLD_EDGES, teams, 8, *graphs, filled, *lists)
+    return lists
 
 
 def _edges_to_bits(team: Team, ends: Array, used: Array, N: int, flat: Array) -> None:
@@ -156,6 +208,17 @@ def _known_lists(device: Device) -> bool:
     return all(np.array_equal(listed[: starts[-1]], W.nonzero()[1]) for W, starts, listed in found)
 
 
+def _known_one_way(device: Device) -> bool:
+    dense, edges = known_edges(device)
+    for rank in (np.zeros(96, np.int32), 2 * HUB - np.arange(96, dtype=np.int32) // 2):
+        lists = one_way_lists(device, edges, device.xp.asarray(np.array([rank, rank])))
+        for W, starts, held in zip(dense, *map(device.to_host, lists), strict=True):
+            found = [sorted(held[starts[u] : starts[u + 1]]) for u in range(70)]
+            if found != [np.flatnonzero(W[u, :u]).tolist() for u in range(70)]:
+                return False
+    return True
+
+
 def _known_bits(device: Device) -> bool:
     dense, edges = known_edges(device)
     return np.array_equal(device.to_host(edges_to_bits(device, edges, 70)), pack(dense))
@@ -164,4 +227,5 @@ def _known_bits(device: Device) -> bool:
 COUNT_DEGREES = Kernel(_count_degrees, _known_degrees)
 FILL_LISTS = Kernel(_fill_lists, _known_lists)
 SORT_LISTS = Kernel(_sort_lists, _known_lists)
+HOLD_EDGES = Kernel(_hold_edges, _known_one_way)
 EDGES_TO_BITS = Kernel(_edges_to_bits, _known_bits)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.sparse.linalg import ArpackNoConvergence, LinearOperator, eigsh
 
@@ -69,18 +69,32 @@ class Fit(NamedTuple):
     likelihood: float
 
 
+def _rates(starts: Any, others: Any, colors: Any, x: Any) -> tuple[Any, float, float]:
+    sums = np.zeros((2, 2, colors.max() + 1))  # twice over, so that additions overlap
+    pairs, lean, total, signed = 0.0, 0.0, 0.0, 0.0
+    for node in range(len(x)):
+        for at in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            same, own = (1 + x[node] * x[np.uint64(others[at])]) / 4, np.uint64(colors[at])
+            sums[at & np.uint64(1), 0, own] += same
+            sums[at & np.uint64(1), 1, own] += 0.5 - same
+        degree = starts[node + 1] - starts[node]
+        pairs, lean = pairs + degree * total, lean + degree * x[node] * signed
+        total, signed = total + degree, signed + degree * x[node]
+    weights, crowding, likelihood = np.zeros(sums.shape[2]), 0.0, 0.0
+    for across, sign in enumerate((1, -1)):
+        exposure = max((pairs + sign * lean) / 2, 1e-9)
+        for color in range(len(weights)):
+            count = sums[0, across, color] + sums[1, across, color]
+            rate = count / exposure + 2 * PRIOR / pairs
+            weights[color] += sign * math.log(rate)
+            crowding += sign * rate
+            likelihood += count * math.log(count / exposure) if count > 0 else 0.0
+    return weights, crowding, likelihood
+
+
 def fit_rates(graph: Colored, x: np.ndarray) -> Fit:
     """`x` is ±1, or each node's expected sign."""
-    same, degrees = (1 + x[graph.owners] * x[graph.others]) / 2, graph.degrees.astype(float)
-    counts = np.array([np.bincount(graph.colors, each) / 2 for each in (same, 1 - same)])
-    pairs, lean = (
-        degrees.sum() ** 2 - degrees @ degrees,
-        (degrees @ x) ** 2 - (degrees * x) @ (degrees * x),
-    )
-    exposure = np.maximum(np.array([[pairs + lean], [pairs - lean]]) / 4, 1e-9)
-    within, across = (counts + 2 * PRIOR * exposure / exposure.sum()) / exposure
-    likelihood = float(special.xlogy(counts, counts / exposure).sum())
-    return Fit(np.log(within / across), float(within.sum() - across.sum()), likelihood)
+    return Fit(*native(_rates, allocates=True)(graph.starts, graph.others, graph.colors, x))
 
 
 def log_odds(graph: Colored, x: np.ndarray) -> np.ndarray:
@@ -100,8 +114,8 @@ def _pass(
         degree = starts[node + 1] - starts[node]
         lean -= degree * x[node]
         odds = -crowding * degree * lean
-        for at in range(starts[node], starts[node + 1]):
-            odds += weights[colors[at]] * x[others[at]]
+        for at in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            odds += weights[np.uint64(colors[at])] * x[np.uint64(others[at])]
         side = math.tanh(odds / 2) if soft else math.copysign(1.0, odds if odds else x[node])
         change, x[node] = max(change, abs(side - x[node])), side
         lean += degree * side
@@ -109,11 +123,11 @@ def _pass(
 
 
 def _refined(graph: Colored, start: np.ndarray, soft_first: bool) -> np.ndarray:
-    x = np.where(start > 0, 1.0, -1.0)
+    x, step = np.where(start > 0, 1.0, -1.0), native(_pass, allocates=True)
     for soft in (True, False) if soft_first else (False,):
         for _ in range(PASSES):
             checkpoint()
-            if native(_pass)(graph.starts, *graph[2:], *fit_rates(graph, x)[:2], soft, x) < 0.01:
+            if step(graph.starts, *graph[2:], *fit_rates(graph, x)[:2], soft, x) < 0.01:
                 break
         x = np.where(x > 0, 1.0, -1.0)
     return x
@@ -125,11 +139,12 @@ def _extreme_vectors(graph: Colored, weights: np.ndarray) -> Iterator[np.ndarray
     N, scale, rate = len(degrees), (degrees + degrees.mean()) ** -0.5, W.sum() / degrees.sum() ** 2
 
     def multiply(x: np.ndarray) -> np.ndarray:
-        y = scale * x.ravel()
-        return scale * (W @ y - rate * degrees * (degrees @ y))
+        """Of a vector, or of each row of a matrix."""
+        y = scale * x
+        return scale * ((W @ y.T).T - np.multiply.outer(y @ degrees, rate * degrees))
 
     if N <= 200:
-        yield from np.linalg.eigh(np.array(list(map(multiply, np.eye(N)))))[1].T[[-1, 0, -2]]
+        yield from np.linalg.eigh(multiply(np.eye(N)))[1].T[[-1, 0, -2]]
         return
     operator, start = (
         LinearOperator((N, N), multiply, dtype=float),

@@ -36,8 +36,14 @@ def _count(W: Any, joins: Any, chosen: Any, edges: Any, counts: Any) -> None:
             k, node = k + 1, node + 1
 
 
-def edge_histogram(W: np.ndarray, n: int) -> np.ndarray:
-    """[e] is the number of n-sets with e edges. W is a uint8 adjacency matrix."""
-    counts = np.zeros((4, n * (n - 1) // 2 + 1), np.int64)  # four, so that increments overlap
-    native(_count)(W, np.zeros((n, len(W)), np.int32), *np.zeros((2, n), np.int64), counts)
-    return counts.sum(axis=0)
+def _count_all(graphs: Any, joins: Any, chosen: Any, edges: Any, counts: Any) -> None:
+    for index in range(len(graphs)):
+        _count(graphs[index], joins, chosen, edges, counts[index])
+
+
+def edge_histograms(graphs: np.ndarray, n: int) -> np.ndarray:
+    """[graph, e] is the number of n-sets with e edges, from uint8 adjacency matrices."""
+    count, N, _ = graphs.shape
+    counts = np.zeros((count, 4, n * (n - 1) // 2 + 1), np.int64)  # four, so increments overlap
+    native(_count_all)(graphs, np.zeros((n, N), np.int32), *np.zeros((2, n), np.int64), counts)
+    return counts.sum(axis=1)

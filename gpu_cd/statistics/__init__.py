@@ -34,14 +34,13 @@ for _statistic in (
     _searching("scan", scan.scan, bytes_per_pair=0.75, check=scan.check),
     _searching("glr", scan.glr, bytes_per_pair=0.75, check=scan.check),
     _searching("corrected_scan", subgraphs.corrected_scan),
-    _searching("largest_component", subgraphs.largest_component),
+    Statistic("largest_component", subgraphs.largest_component),
     _searching("clique_number", subgraphs.clique_number),
     _searching("densest_subgraph", subgraphs.densest_subgraph),
     _searching("densest_at_least", subgraphs.densest_at_least),
-    _searching(
+    Statistic(
         "likelihood_ratio",
         likelihood_ratio.likelihood_ratio,
-        bytes_per_pair=2,
         check=likelihood_ratio.check,
     ),
     _relaxation("relaxed_scan", relaxations.relaxed_scan),

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from gpu_cd.backend.threads import checkpoint
+from gpu_cd.backend.threads import checkpoint, parallel_map
 from gpu_cd.errors import InputError, TooLarge
 from gpu_cd.graphs import GraphBatch
 from gpu_cd.graphs.batch import pair_count
-from gpu_cd.solvers.outcome import Outcome, Solved, Window
-from gpu_cd.solvers.subsets import MOST_STEPS, edge_histogram, enumeration_steps
-from gpu_cd.statistics.searching import Search
+from gpu_cd.solvers.subsets import MOST_STEPS, edge_histograms, enumeration_steps
 from gpu_cd.statistics.statistic import null_density
+
+PART_STEPS = 10**6  # for a thread at a time
 
 
 def check(N: int, n: int, p0: float | None, **_: Any) -> None:
@@ -28,22 +28,27 @@ def check(N: int, n: int, p0: float | None, **_: Any) -> None:
 
 def likelihood_ratio(
     graphs: GraphBatch, n: int, p1: float, p0: float | None = None, background: float | None = None
-) -> Search:
+) -> np.ndarray:
     """L itself, whose null mean is 1. `background` is the alternative's p0', if it is not p0."""
-    dense, totals, densities = graphs.layout.to_dense(), graphs.edges, null_density(graphs, p0)
-    inner, pairs = pair_count(n), pair_count(graphs.N)
+    N, inner, pairs = graphs.N, pair_count(n), pair_count(graphs.N)
+    totals, densities = graphs.edges, null_density(graphs, p0)
 
-    def log_chance(edges: Any, among: int, p: float) -> Any:
+    def log_chance(edges: Any, among: int, p: Any) -> Any:
         return special.xlogy(edges, p) + special.xlog1py(among - edges, -p)
 
-    def search(index: int, window: Window) -> Solved:
+    def ratios(part: tuple[int, np.ndarray]) -> np.ndarray:
         checkpoint()
-        counts, total, p = edge_histogram(dense[index], n), totals[index], densities[index]
-        (inside,) = counts.nonzero()
+        counts = edge_histograms(part[1], n)
+        graph, inside = counts.nonzero()
+        total, p = totals[part[0] + graph], densities[part[0] + graph]
         outside = log_chance(total - inside, pairs - inner, p if background is None else background)
         logs = log_chance(inside, inner, p1) + outside - log_chance(total, pairs, p)
         with np.errstate(over="ignore"):
-            value = float(np.exp(logs + np.log(counts[inside] / math.comb(graphs.N, n))).sum())
-        return Solved(*2 * [Outcome(value, value, None, True)])
+            terms = np.exp(logs + np.log(counts[graph, inside] / float(math.comb(N, n))))
+        return np.bincount(graph, terms)
 
-    return search
+    step = max(1, int(PART_STEPS / (enumeration_steps(N, n) + N * N)))
+    parts = (
+        (k, graphs.layout.take(slice(k, k + step)).to_dense()) for k in range(0, len(graphs), step)
+    )
+    return np.concatenate([np.empty(0), *parallel_map(ratios, parts)])

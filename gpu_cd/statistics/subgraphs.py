@@ -1,20 +1,22 @@
-"""Statistics that find a subgraph from neighbour lists."""
+"""Statistics that find a subgraph of any size."""
+
+import numpy as np
 
 from gpu_cd.graphs import GraphBatch
-from gpu_cd.solvers import components
 from gpu_cd.solvers.clique import solve_clique
 from gpu_cd.solvers.corrected_scan import search_corrected
 from gpu_cd.solvers.densest import solve_densest
 from gpu_cd.solvers.outcome import Solved, Window
 from gpu_cd.statistics.searching import Search
+from gpu_cd.statistics.statistic import Result
 
 BUDGET = 2 * 10**7  # steps for each graph: a few seconds
 
 
-def largest_component(graphs: GraphBatch) -> Search:
+def largest_component(graphs: GraphBatch) -> Result:
     """Its number of nodes."""
-    lists = graphs.layout.neighbour_lists()
-    return lambda index, window: Solved(*2 * [components.largest_component(*lists(index))])
+    members = graphs.layout.largest_components()
+    return Result.exact(np.count_nonzero(members, axis=1), members)
 
 
 def clique_number(graphs: GraphBatch, budget: int = BUDGET) -> Search:

@@ -106,6 +106,14 @@ def test_hubs(device):
     assert np.array_equal(as_scipy(graphs).indices, W.nonzero()[1])
 
 
+def test_triangles_beside_a_hub_in_the_middle_take_no_quadratic_time():
+    N, hub = 10**6, 10**6 // 2
+    rim = np.delete(np.arange(N), hub)
+    ends = np.r_[rim, rim[1:]], np.r_[np.full(N - 1, hub), rim[:-1]]
+    fan = sparse.coo_array((np.ones(2 * N - 3), ends), (N, N))
+    assert cd.compute("triangles", fan + fan.T).value == N - 2
+
+
 def test_repeated_eigenvalues_are_all_found():
     pieces = [special_graphs(k)["complete"] for k in (6, 6, 6, 6, 5, 5, *[2] * 1100)]
     found = cd.w2_spectrum(sparse.block_diag(pieces), k=8)[0]

@@ -35,8 +35,9 @@ def where(tmp_path):
     return f"store={tmp_path / 'store'}"
 
 
-@pytest.mark.parametrize("kills", [2, pytest.param(50, marks=pytest.mark.slow)])
-def test_kills_at_random_moments(kills, tmp_path, where):
+@pytest.mark.slow
+def test_kills_at_random_moments(tmp_path, where):
+    kills = 50
     sweep, chance = (*GRID, f"replicates={kills * 150}"), random.Random(0)
     for _ in range(kills):
         before = len(logged(tmp_path))

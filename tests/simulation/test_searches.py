@@ -27,7 +27,7 @@ def solved(monkeypatch):
     return seen
 
 
-@pytest.mark.parametrize("p0_known", [True, False])
+@pytest.mark.parametrize("p0_known", [pytest.param(True, marks=pytest.mark.slow), False])
 def test_stopping_early_changes_nothing_in_the_table(p0_known, monkeypatch):
     early = cd.power(MODEL, SEARCHED, 200, p0_known=p0_known, moves=1)
     exact = windows.constant(-np.inf, np.inf)
@@ -106,6 +106,7 @@ def test_compute_gives_a_combined_test_s_p_value(name):
     assert set(found.members.sum(axis=1)) <= {4, 7}
 
 
+@pytest.mark.slow
 def test_size_holds_for_searched_statistics():
     tests = [*SEARCHED, "search_scan", "adaptive_scan", "densest_subgraph", "densest_at_least"]
     null = cd.PlantedSubgraph(20, 5, 0.2, 0.2)
@@ -113,7 +114,7 @@ def test_size_holds_for_searched_statistics():
     assert (table[["size", "power"]] < 0.05 + Z * np.sqrt(2 * 0.05 * 0.95 / 1500)).all(axis=None)
 
 
-@pytest.mark.parametrize("fixed", [False, True])
+@pytest.mark.parametrize("fixed", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_no_test_beats_the_likelihood_ratio_and_it_respects_the_floor(fixed):
     tests = [name for name in STATISTICS if name != "centered_relaxed_scan"] + [
         "combined",

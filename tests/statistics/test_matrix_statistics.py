@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csgraph
 
 import gpu_cd as cd
 from gpu_cd.statistics import spectra
@@ -43,6 +44,14 @@ def test_special_graphs(N, device, layout):
     expected = np.linalg.eigvalsh(dense @ dense)[:, ::-1]
     np.testing.assert_allclose(cd.w2_spectrum(batch), expected, atol=1e-9)
     np.testing.assert_allclose(cd.w2_spectrum(batch, k=1), expected[:, :1], atol=1e-9)
+
+
+@given(st.integers(1, 140), st.floats(0, 3), st.integers(0, 2**32))
+def test_the_largest_component_is_the_first_of_its_size(layout, N, degree, seed):
+    W = random_graph(N, degree / N, seed)
+    labels = csgraph.connected_components(W, directed=False)[1]
+    expected = labels == labels[np.bincount(labels)[labels].argmax()]
+    assert np.array_equal(cd.compute("largest_component", W).members[0], expected)
 
 
 def test_past_one_panel_of_tables(device):

@@ -1,6 +1,7 @@
 """Graphs of NetworkX, igraph, SciPy, pandas and NumPy. None of the first two is imported."""
 
 import functools
+import itertools
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,9 @@ from gpu_cd.graphs.readers.matrices import array_listing, matrix_listing
 
 
 def igraph_listing(graph: Any, labels: list[Any]) -> Listing:
-    ends = np.array(graph.get_edgelist(), np.int64).reshape(-1, 2).T
+    ends = (
+        np.fromiter(itertools.chain.from_iterable(graph.get_edgelist()), np.int64).reshape(-1, 2).T
+    )
     names = graph.es.attributes()
     attributes = {name: functools.partial(graph.es.__getitem__, name) for name in names}
     return Listing(labels, ends, attributes, graph.is_directed())

@@ -5,12 +5,15 @@ Another bisection moves a set of nodes, with indicator y, xᵀy = 0 and at most 
 small sets and once for large ones, by quadratic forms that it shows to be positive definite.
 """
 
-from typing import NamedTuple
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from gpu_cd.backend.native import native
 from gpu_cd.backend.threads import checkpoint
 from gpu_cd.solvers.bisection.graph import Weighted
+from gpu_cd.solvers.definite import is_definite
 
 ROUNDS = 12
 BOUNDARIES = (0.13, 0.17, 0.23, 0.33)  # between small and large sets, as a fraction of N
@@ -38,11 +41,38 @@ def _tilt(margin: np.ndarray, x: np.ndarray) -> np.ndarray:
     return margin + x * (margin[x < 0].min() - margin[x > 0].min()) / 2
 
 
+def _loosen(
+    us: Any,
+    vs: Any,
+    s: Any,
+    stiffness: Any,
+    agreeing: float,
+    disagreeing: float,
+    kept: Any,
+    paid: Any,
+    pull: Any,
+) -> None:
+    for edge in range(len(s)):
+        u, v = us[edge], vs[edge]
+        mine, theirs = stiffness[u], stiffness[v]
+        weaker = min(mine, theirs)
+        kept[edge] = term = min(max(s[edge], -disagreeing * weaker), agreeing * weaker)
+        owed, share = 2 * max(s[edge] - term, 0.0), 1 / (1 + (theirs / mine) ** 4)
+        paid[u] += owed * share
+        paid[v] += owed * (1 - share)
+        pull[u] += term * term / theirs
+        pull[v] += term * term / mine
+
+
 class _Proof:
     def __init__(self, graph: Weighted, x: np.ndarray, budget: float) -> None:
         self.graph, self.x, self.budget = graph, x, budget
         self.s = graph.agreements(x)
         self.g = graph.at_nodes(self.s)
+
+    @functools.cached_property
+    def _form(self) -> np.ndarray:
+        return np.empty((self.graph.N, self.graph.N))
 
     def _is_positive(self, diagonal: np.ndarray, kept: np.ndarray, lift: np.ndarray) -> bool:
         """Whether diag - kept + lift liftᵀ + μ x xᵀ is positive definite, rounding allowed for."""
@@ -52,16 +82,11 @@ class _Proof:
             return False
         checkpoint()
         factors = np.array([self.x * 2 * np.sqrt(np.abs(graph.w).sum()) / N, lift])
-        form = factors.T @ factors
-        form[graph.u, graph.v] -= kept
-        form[graph.v, graph.u] -= kept
+        form = np.matmul(factors.T.copy(), factors, out=self._form)
+        form[np.minimum(graph.u, graph.v), np.maximum(graph.u, graph.v)] -= kept
         rounding = 4 * N * np.finfo(float).eps * (np.abs(diagonal).sum() + np.trace(form))
         form.ravel()[:: N + 1] += diagonal - graph.tie - rounding
-        try:
-            np.linalg.cholesky(form)
-        except np.linalg.LinAlgError:
-            return False
-        return True
+        return is_definite(form)
 
     def _loosened(self, slack: Slack) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Weaken the edges of weak nodes. Returns the edges' terms, the margins and the stiffness.
@@ -70,16 +95,12 @@ class _Proof:
         -2 s y_u, for either end u, and the stiffer end pays. A node's stiffness estimates what
         remains of its margin once its neighbours give way. It only guides the choice.
         """
-        (N, u, v, *_), s = self.graph, self.s
+        (N, u, v, *_), kept = self.graph, np.empty_like(self.s)
         stiffness = 0.7 * _tilt(self.g, self.x)
         for _ in range(ROUNDS):
-            mine, theirs = stiffness[u], stiffness[v]
-            weaker = np.minimum(mine, theirs)
-            kept = np.clip(s, -slack.disagreeing * weaker, slack.agreeing * weaker)
-            owed, share = 2 * np.maximum(s - kept, 0), 1 / (1 + np.square(np.square(theirs / mine)))
-            paid = np.bincount(u, owed * share, N) + np.bincount(v, owed * (1 - share), N)
+            paid, pull = np.zeros((2, N))
+            native(_loosen)(u, v, self.s, stiffness, *slack, kept, paid, pull)
             margin = _tilt(self.g - paid, self.x)
-            pull = np.bincount(u, kept**2 / theirs, N) + np.bincount(v, kept**2 / mine, N)
             stiffness = (stiffness + np.maximum(margin - pull, 0.1 * stiffness)) / 2
         return kept, margin, stiffness
 

@@ -8,19 +8,20 @@ from typing import Any
 import numpy as np
 
 from gpu_cd.backend.native import native
+from gpu_cd.solvers.definite import is_definite
 
 EPSILON = float(np.finfo(float).eps)
 
 
 def _slack(B: Any, offset: float, U: Any, rho: float, level: float, out: Any) -> float:
-    """The lower triangle of level · I - (B - U), with U clipped to ±ρ. Returns |diagonal|₁."""
+    """The upper triangle of level · I - (B - U), with U clipped to ±ρ. Returns |diagonal|₁."""
     size = 0.0
     for i in range(len(out)):
-        row, own, target = B[i], U[i], out[i]
-        for j in range(i):
+        row, own, target = B[i, i + 1 :], U[i, i + 1 :], out[i, i + 1 :]
+        for j in range(len(row)):
             target[j] = max(-rho, min(np.float64(own[j]), rho)) - (row[j] - offset)
-        target[i] = level - row[i]
-        size += abs(target[i])
+        out[i, i] = level - B[i, i]
+        size += abs(out[i, i])
     return size
 
 
@@ -71,15 +72,11 @@ class Problem:
         """Whether (U, ρ) shows that the optimum is at most `bound`: a Cholesky factor exists."""
         slack, margin = self._slack(U, rho, bound - (self.n - 1) * rho)
         slack.ravel()[:: self.N + 1] -= margin
-        try:
-            np.linalg.cholesky(slack)
-        except np.linalg.LinAlgError:
-            return False
-        return True
+        return is_definite(slack)
 
     def bound(self, U: np.ndarray, rho: float) -> float:
         """The best upper bound that (U, ρ) gives."""
         slack, margin = self._slack(U, rho, 0.0)
-        spectrum = np.linalg.eigvalsh(slack)
+        spectrum = np.linalg.eigvalsh(slack, "U")
         margin += 2 * self.N * EPSILON * np.abs(spectrum).max()
         return float(margin - spectrum[0] + (self.n - 1) * rho)
