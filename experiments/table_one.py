@@ -21,7 +21,7 @@ def analyse(
 ) -> tuple[Any, dict[str, pd.DataFrame]]:
     """`dense` is the test for large n. `limits`: its exponents in n and N, and the crossover's."""
     wide = wide[2 * wide["n"] <= wide["N"]]
-    N, n = wide["N"].max(), wide["n"][wide["n"] <= wide["N"].min() / 2].max()
+    N, sizes = wide["N"].max(), wide["n"][wide["n"] <= wide["N"].min() / 2]
     meeting, fits = study.crossovers(wide, "search_scan", dense), []
     figure, (left, middle, right) = study.panels(3, title)
     order = list(dict.fromkeys([*wide["test"], *exact["test"]]))
@@ -35,11 +35,12 @@ def analyse(
             (handles[f"theory: {name}"],) = axes.plot(
                 own["n"], study.formula(own, condition, 1), dashes, **study.THEORY
             )
-    for test, condition, in_n, in_N in (
-        ("search_scan", q.scan_ratio, 0, 0),
-        (dense, quantity, *limits[:2]),
+    sparse = wide[wide["n"] <= wide["N"] ** limits[2] / 2]  # the scan's own regime
+    for test, within, n, condition, in_n, in_N in (
+        ("search_scan", sparse, sizes.min(), q.scan_ratio, 0, 0),
+        (dense, wide, sizes.max(), quantity, *limits[:2]),
     ):
-        own = wide[wide["test"] == test]
+        own = within[within["test"] == test]
         for x, rows, held, limit in (
             ("n", own[own["N"] == N], f"N={N}", in_n),
             ("N", own[own["n"] == n], f"n={n}", in_N),

@@ -20,5 +20,5 @@ model:
   beta: [1, 1]
 estimators: [ml, color_blind]
 budget: 1  # no certificates
-replicates: 300
+replicates: 200
 store: results/colored_growth

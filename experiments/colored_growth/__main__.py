@@ -23,9 +23,9 @@ def predicted(N: int, estimator: str) -> float:
 
 
 this = study.Study()
-parts = [this.run()] + (
-    [] if this.on_gpu else [this.run("largest", "model.N=100000", "replicates=50")]
-)
+near = [[round((1 + (quarters / 4) ** 0.5) ** 2, 3), 1] for quarters in range(5, 12)]
+largest = "model.N=100000", f"model.alpha={near}", "replicates=30"
+parts = [this.run()] + ([] if this.on_gpu else [this.run("largest", *largest)])
 rates, halves = pd.concat(parts), []
 for (estimator, N), rows in rates.groupby(["estimator", "N"]):
     curves = (

@@ -26,7 +26,7 @@ def recovery_curves(rows: pd.DataFrame) -> Figure:
             look = style.line_look(int(np.searchsorted(sizes, N)))
             at, color = line["divergence"], look["color"]
             axes.vlines(at, line["exact_recovery_low"], line["exact_recovery_high"], color, lw=0.6)
-            (handles[f"$N$ = {N}"],) = axes.plot(at, line["exact_recovery"], ls="", **look)
+            (handles[f"$N$ = {N}"],) = axes.plot(at, line["exact_recovery"], **look | {"ls": ""})
             if estimator != "color_blind":
                 axes.plot(at, line["predicted"], color=color, linewidth=0.8)
         limit = axes.axvline(colored.LIMIT, color=LIMIT[0], linestyle=LIMIT[1], linewidth=1)

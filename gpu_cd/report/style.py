@@ -100,7 +100,10 @@ def scale_axis(axes: Any, which: str, values: np.ndarray) -> None:
 
 
 def line_look(index: int) -> dict[str, Any]:
-    return {"color": COLORS[index % len(COLORS)], "marker": MARKERS[index % len(MARKERS)], "ms": 3}
+    """Once the colors run out, lines are dashed."""
+    turn, color = divmod(index, len(COLORS))
+    look = {"color": COLORS[color], "marker": MARKERS[index % len(MARKERS)], "ms": 3}
+    return look | ({"ls": ("--", ":", "-.")[(turn - 1) % 3]} if turn else {})
 
 
 def error_bars(rows: Any, column: str) -> np.ndarray:
