@@ -1,12 +1,15 @@
 """Dispatch to a subcommand, and turn a user's mistake into one line."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
 import signal
 import sys
 import threading
+from types import ModuleType
 from typing import NoReturn
 
 from gpu_cd.errors import Error, InputError, printable, unknown
@@ -38,6 +41,16 @@ class Parser(argparse.ArgumentParser):
         raise InputError(message)
 
 
+def _load(command: str) -> ModuleType:
+    """The collector would spend a quarter of a short command on the libraries' own objects."""
+    atexit.register(gc.freeze)
+    gc.disable()
+    try:
+        return importlib.import_module(f"gpu_cd.cli.{command}")
+    finally:
+        gc.enable()
+
+
 def _dispatch(arguments: list[str]) -> None:
     command = arguments[0] if arguments else "--help"
     if command in ("-h", "--help", "help"):
@@ -45,7 +58,7 @@ def _dispatch(arguments: list[str]) -> None:
     elif command == "--version":
         print(f"gpu-cd {__version__}")
     elif command in COMMANDS:
-        importlib.import_module(f"gpu_cd.cli.{command}").main(arguments[1:])
+        _load(command).main(arguments[1:])
     else:
         raise unknown("command", command, COMMANDS)
 

@@ -6,7 +6,7 @@ from gpu_cd.graphs.layout import Layout
 
 # Measured: a node's list costs as much as this many pairs of a bit matrix for each entry,
 # and has the overhead of a few more entries.
-PAIRS_PER_ENTRY, OVERHEAD = 96, 2
+PAIRS_PER_ENTRY, OVERHEAD = 64, 4
 
 
 def choose_layout(N: int, density: float) -> type[Layout]:

@@ -39,14 +39,14 @@ class SameEdges(Model):
         return super().bytes_per_graph() + 48 * self.m
 
     def draw(self, replicates: Replicates) -> GraphBatch:
-        pairs = np.empty((replicates.count, self.m), np.int64)
-        for row, random in zip(pairs, replicates.generators("pairs"), strict=True):
-            row[:] = random.choice(pair_count(self.N), self.m, replace=False, shuffle=False)
-        pairs.sort()
-        u = ((1 + np.sqrt(8.0 * pairs + 1)) / 2).astype(np.int64)
-        u -= u * (u - 1) >> 1 > pairs  # the square root may round either way
-        u += u * (u + 1) >> 1 <= pairs
-        graphs = list(np.stack([u, pairs - (u * (u - 1) >> 1)], axis=1))
+        def edges(random: np.random.Generator) -> np.ndarray:
+            pairs = np.sort(random.choice(pair_count(self.N), self.m, replace=False, shuffle=False))
+            u = ((1 + np.sqrt(8.0 * pairs + 1)) / 2).astype(np.int64)
+            u -= u * (u - 1) // 2 > pairs  # the square root may round either way
+            u += u * (u + 1) // 2 <= pairs
+            return np.array([u, pairs - u * (u - 1) // 2])
+
+        graphs = list(map(edges, replicates.generators("pairs")))
         return _in_layout(self, EdgeLists.from_edges(replicates.device, self.N, graphs))
 
 

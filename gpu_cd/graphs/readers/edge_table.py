@@ -168,11 +168,11 @@ def edge_listing(fields: Fields, hints: Hints) -> Listing:
         body.lines.refuse(np.array([True]), "does not have two nodes")
 
     pair = node_columns(list(index), hints, lambda name: set(head.column(index[name]).to_pylist()))
-    columns = [body.column(index[name]) for name in pair]
+    written, codes = body.coded([index[name] for name in pair])
     if header:
-        again = [mask(pc.equal(column, name)) for column, name in zip(columns, pair, strict=True)]
+        again = [mask(pc.equal(written, name))[own] for own, name in zip(codes, pair, strict=True)]
         body.lines.refuse(again[0] & again[1], "repeats the header")
-    labels, ends, notes = index_nodes(body.lines, columns)
+    labels, ends, notes = index_nodes(body.lines, written, codes)
     if header and not names_nodes(header):
         notes.insert(
             0,

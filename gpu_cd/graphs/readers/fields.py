@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from gpu_cd.errors import InputError
 
 NUMBER = r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?"
+UNCLOSED = "has a quote that is not closed on that line"
 BREAK = "\x1f"  # stands between fields once quotes have been understood
 
 
@@ -68,6 +69,17 @@ def _unclosed(cells: Any) -> np.ndarray:
     return mask(pc.starts_with(cells, '"')) & (mask(pc.count_substring(cells, '"')) % 2 == 1)
 
 
+def _unquoted(cells: Any) -> tuple[Any, np.ndarray]:
+    """Also which of them open a quote and do not close it."""
+    cells = pc.utf8_trim_whitespace(cells)
+    quoted = pc.starts_with(cells, '"')
+    if not pc.any(quoted).as_py():
+        return cells, mask(quoted)
+    inside = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
+    whole = pc.and_(quoted, pc.ends_with(cells, '"'))
+    return pc.if_else(whole, pc.utf8_trim_whitespace(inside), cells), _unclosed(cells)
+
+
 @dataclass(frozen=True)
 class Fields:
     lines: Lines
@@ -101,19 +113,24 @@ class Fields:
     def widths(self) -> np.ndarray:
         return np.diff(self.starts)
 
+    def _raw(self, places: np.ndarray, absent: np.ndarray | None) -> Any:
+        return self.cells.take(pa.array(places, mask=absent)).fill_null("")
+
     def plain(self, places: np.ndarray, absent: np.ndarray | None = None) -> Any:
         """Cells without their padding and quotes. Absent ones are empty."""
-        cells = pc.utf8_trim_whitespace(
-            self.cells.take(pa.array(places, mask=absent)).fill_null("")
-        )
-        quoted = pc.starts_with(cells, '"')
-        if not pc.any(quoted).as_py():
-            return cells
-        rows = np.searchsorted(self.starts, places[_unclosed(cells)], "right") - 1
-        self.lines.refuse(np.bincount(rows) > 0, "has a quote that is not closed on that line")
-        inside = pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"')
-        whole = pc.and_(quoted, pc.ends_with(cells, '"'))
-        return pc.if_else(whole, pc.utf8_trim_whitespace(inside), cells)
+        cells, unclosed = _unquoted(self._raw(places, absent))
+        rows = np.searchsorted(self.starts, places[unclosed], "right") - 1
+        self.lines.refuse(np.bincount(rows) > 0, UNCLOSED)
+        return cells
+
+    def coded(self, columns: list[int]) -> tuple[Any, np.ndarray]:
+        """Plain texts, which may repeat, and for each column its cells' indices among them."""
+        raw = pa.chunked_array(self._raw(self.starts[:-1] + k, self.widths <= k) for k in columns)
+        chunks = raw.dictionary_encode().chunks
+        texts, unclosed = _unquoted(chunks[0].dictionary)
+        codes = np.array([chunk.indices.to_numpy() for chunk in chunks])
+        self.lines.refuse(unclosed[codes].any(axis=0), UNCLOSED)
+        return texts, codes
 
     def column(self, index: int) -> Any:
         return self.plain(self.starts[:-1] + index, self.widths <= index)

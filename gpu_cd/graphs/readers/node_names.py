@@ -25,18 +25,17 @@ def _as_integers(names: Any, integer: np.ndarray) -> Any:
     )
 
 
-def index_nodes(lines: Lines, columns: list[Any]) -> tuple[list[str], np.ndarray, list[str]]:
+def index_nodes(
+    lines: Lines, written: Any, codes: np.ndarray
+) -> tuple[list[str], np.ndarray, list[str]]:
     """Labels in their natural order, whatever the rows' order; each row's nodes; and notes."""
-    for column in columns:
-        lines.refuse(mask(pc.equal(column, "")), "does not have two nodes")
-    coded = pa.chunked_array(columns).dictionary_encode().chunks
-    written = coded[0].dictionary
+    lines.refuse(mask(pc.equal(written, ""))[codes].any(axis=0), "does not have two nodes")
     spelt = _as_integers(written, mask(pc.match_substring_regex(written, INTEGER)))
     names, notes = spelt.unique(), []
     integer = mask(pc.match_substring_regex(names, INTEGER))
     if 0 < (~integer).sum() <= min(3, integer.sum() / 3):
         odd = names.filter(~integer)[0].as_py()
-        row = min(at for column in columns if (at := pc.index(column, odd).as_py()) >= 0)
+        row = mask(pc.equal(written, odd))[codes].any(axis=0).argmax()
         notes.append(f"took {odd!r} on line {lines.numbers[row]} as a node, among numbered ones")
     like = names.cast("int64") if integer.all() else pc.utf8_lower(names)
     keys = pa.table({"like": like, "name": names})
@@ -45,4 +44,4 @@ def index_nodes(lines: Lines, columns: list[Any]) -> tuple[list[str], np.ndarray
     if (at := pc.index(pc.equal(keys["like"][1:], keys["like"][:-1]), True).as_py()) >= 0:
         notes.append(f"kept apart names as alike as {labels[at]!r} and {labels[at + 1]!r}")
     node = pc.index_in(spelt, keys["name"]).to_numpy()
-    return labels, np.array([node[column.indices.to_numpy()] for column in coded]), notes
+    return labels, node[codes], notes
