@@ -290,3 +290,10 @@ def test_a_quoted_edge_list_comes_back(tmp_path_factory, rows, separator, end):
     network = cd.read_graph(path)
     assert set(network.labels) == {name for row in rows for name in row}
     assert pairs(network) == {tuple(sorted(row)) for row in rows if row[0] != row[1]}
+
+
+def test_full_width_names_stay_apart_with_a_note(tmp_path):
+    wide = "\N{FULLWIDTH LATIN CAPITAL LETTER B}o"
+    (path := tmp_path / "edges.csv").write_bytes(f"source,target\nAna,Bo\n{wide},Cy\n".encode())
+    network = cd.read_graph(path)
+    assert network.num_nodes == 4 and any(wide in note for note in network.notes)

@@ -37,7 +37,7 @@ def index_nodes(
         odd = names.filter(~integer)[0].as_py()
         row = mask(pc.equal(written, odd))[codes].any(axis=0).argmax()
         notes.append(f"took {odd!r} on line {lines.numbers[row]} as a node, among numbered ones")
-    like = names.cast("int64") if integer.all() else pc.utf8_lower(names)
+    like = names.cast("int64") if integer.all() else pc.utf8_lower(pc.utf8_normalize(names, "NFKC"))
     keys = pa.table({"like": like, "name": names})
     keys = keys.sort_by([("like", "ascending"), ("name", "ascending")])
     labels = keys["name"].to_pylist()
