@@ -1,4 +1,4 @@
-"""Every statistic at a small, a usual and a large size that nothing was tuned to.
+"""Every statistic at a small, a usual and a large size, apart from those of the other suites.
 
 The last column is a whole power study through Python and through the command.
 """

@@ -118,14 +118,11 @@ def _empty_lists(device: Device, lengths: Array) -> Lists:
 
 
 def build_lists(device: Device, edges: Edges, degrees: Array) -> Lists:
-    (starts, neighbours), filled = (
-        _empty_lists(device, degrees),
-        device.xp.zeros(degrees.shape, np.int32),
-    )
-    teams, parts = _split(device, len(degrees), 4 * neighbours.shape[1])
-    device.launch(FILL_LISTS, teams, 8, *edges, parts, starts, filled, neighbours)
-    device.launch(SORT_LISTS, teams, 8, starts, neighbours, parts)
-    return Lists(starts, neighbours)
+    lists, filled = _empty_lists(device, degrees), device.xp.zeros(degrees.shape, np.int32)
+    teams, parts = _split(device, len(degrees), 4 * lists.neighbours.shape[1])
+    device.launch(FILL_LISTS, teams, 8, *edges, parts, lists.starts, filled, lists.neighbours)
+    device.launch(SORT_LISTS, teams, 8, *lists, parts)
+    return lists
 
 
 def _hold_edges(

@@ -5,7 +5,6 @@ Another bisection moves a set of nodes, with indicator y, xᵀy = 0 and at most 
 small sets and once for large ones, by quadratic forms that it shows to be positive definite.
 """
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,10 +68,7 @@ class _Proof:
         self.graph, self.x, self.budget = graph, x, budget
         self.s = graph.agreements(x)
         self.g = graph.at_nodes(self.s)
-
-    @functools.cached_property
-    def _form(self) -> np.ndarray:
-        return np.empty((self.graph.N, self.graph.N))
+        self._form = np.empty((graph.N, graph.N))
 
     def _is_positive(self, diagonal: np.ndarray, kept: np.ndarray, lift: np.ndarray) -> bool:
         """Whether diag - kept + lift liftᵀ + μ x xᵀ is positive definite, rounding allowed for."""
@@ -126,8 +122,10 @@ class _Proof:
 
 
 def proves_unique(graph: Weighted, x: np.ndarray, budget: float) -> bool:
+    if budget < 2 * cost(graph.N):
+        return False
     proof = _Proof(graph, x, budget)
-    if budget < 2 * cost(graph.N) or _tilt(proof.g, x).min() <= graph.tie:
+    if _tilt(proof.g, x).min() <= graph.tie:
         return False
     # The lower the boundary, the easier the small sets and the harder the large.
     boundary = next((b for b in BOUNDARIES if proof.large_sets_lose(b)), 0.5)
